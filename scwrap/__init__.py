@@ -1,0 +1,7 @@
+"""Self-consistency for LLM calls: sample several answers and return the one most reach."""
+
+from scwrap._result import Entry, Result, Usage
+from scwrap._sample import Ballot, Sample
+from scwrap._stopping import Adaptive
+
+__all__ = ["Adaptive", "Ballot", "Entry", "Result", "Sample", "Usage"]

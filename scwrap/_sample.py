@@ -1,0 +1,70 @@
+"""One reasoning path, before and after it is read."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple
+
+# Servers report a token outside their top 20 as -9999, and some send -inf or null. Such a token
+# was sampled, so it was unlikely but possible: it counts as about one in half a billion.
+LOGPROB_FLOOR = -20.0
+
+
+class ToolCall(NamedTuple):
+    """A tool's name, and its arguments as the JSON text that the model wrote."""
+
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One completion.
+
+    `tokens` is its length and `mean_logprob` the mean of its tokens' logprobs. `truncated` says
+    that it hit the length cap, and `error` why it cannot vote whatever it says: a refusal, say.
+    """
+
+    text: str
+    _: KW_ONLY
+    tokens: int | None = None
+    mean_logprob: float | None = None
+    truncated: bool = False
+    tool_calls: tuple[ToolCall, ...] = ()
+    error: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise TypeError(f"A sample's text must be a str, not {type(self.text).__name__}.")
+        if self.tool_calls != ():
+            calls = tuple(ToolCall(*call) for call in self.tool_calls)
+            object.__setattr__(self, "tool_calls", calls)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ballot(Sample):
+    """A sample as it was counted: its `answer` and `weight`, or the `reason` it did not vote."""
+
+    index: int
+    answer: Any = None
+    weight: float = 0.0
+    reason: str | None = None
+
+
+def as_sample(value: object) -> Sample:
+    if isinstance(value, Sample):
+        return value
+    if isinstance(value, str):
+        return Sample(value)
+    raise TypeError(
+        f"A sample must be a str or a scwrap.Sample, not {type(value).__name__}. "
+        "Pass the reply's text."
+    )
+
+
+def mean_logprob(logprobs: Iterable[float | None]) -> float | None:
+    """The mean of a path's token logprobs, which no one sentinel value can wreck."""
+    known = [
+        x if x > LOGPROB_FLOOR else LOGPROB_FLOOR for x in logprobs if x is not None and x == x
+    ]
+    return math.fsum(known) / len(known) if known else None
