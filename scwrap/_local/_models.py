@@ -1,6 +1,7 @@
 """From what follows "local:" to a GGUF file on disk."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -28,7 +29,7 @@ def locate(spec: str) -> Callable[[], Path]:
     The check is quick. Every large download is left to the function.
     """
     spec = spec or DEFAULT
-    path = Path(spec).expanduser()
+    path = Path(os.path.expanduser(spec))  # noqa: PTH111  (pathlib's raises for an unknown user)
     if path.is_file():
         return _on_disk(path)
     if spec.lower() in _CONVERTIBLE:

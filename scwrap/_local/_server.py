@@ -99,9 +99,8 @@ def _environment(api_key: str) -> dict[str, str]:
         "LLAMA_ARG_ENDPOINT_SLOTS": "1",
         "LLAMA_ARG_UI": "0",
         "LLAMA_ARG_WEBUI": "0",  # The same, in older builds.
-        # Threads that spin while they wait crawl as soon as anything else wants a core.
-        "OMP_WAIT_POLICY": "passive",
-        "KMP_BLOCKTIME": "0",
+        # Waiting threads spin for 200 ms by default, and crawl when anything else wants a core.
+        "KMP_BLOCKTIME": "200us",
     }
     # Settings meant for the user's own server could swap the model or open this one up.
     inherited = {
