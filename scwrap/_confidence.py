@@ -1,0 +1,24 @@
+"""How likely a vote's winner is to stay the winner."""
+
+import math
+
+# Fitted by benchmarks/fit_stopping.py.
+SHARPNESS = 3.2
+UNSEEN = 4.5
+
+
+def confidence(
+    counts: tuple[int, ...], drawn: int, *, sharpness: float = SHARPNESS, unseen: float = UNSEEN
+) -> float:
+    """The chance that a far larger vote would pick the answer of `counts[0]`.
+
+    The square root of a count has about the same noise at any size, so each answer's odds grow
+    with that. Answers that nobody has given yet compete too, at a count of zero: there are more
+    of them the more the votes scatter, and the more samples abstain.
+    """
+    if not counts:
+        return 0.0
+    top = math.sqrt(max(counts))
+    odds = [math.exp(sharpness * (math.sqrt(count) - top)) for count in counts]
+    hidden = unseen * len(counts) * max(1, drawn / sum(counts))
+    return odds[0] / (sum(odds) + hidden * math.exp(-sharpness * top))
