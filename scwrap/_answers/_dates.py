@@ -1,0 +1,48 @@
+"""Dates and times of day."""
+
+import re
+
+from scwrap._answers._question import Question
+from scwrap._answers._reading import Value
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)\b"
+)
+_DAY = r"\d\d?(?!\d)(?:st|nd|rd|th)?"
+_NAMED = (
+    r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? )?"
+    rf"(?:{_MONTH}\.? (?:the )?{_DAY}|(?:the )?{_DAY} (?:of )?{_MONTH})(?:,? \d{{4}})?"
+)
+_NUMERIC = r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
+_TIME = r"\d\d?(?::\d\d){0,2} ?[ap]\.?m\b\.?|\d\d?(?::\d\d){1,2}"
+MOMENT = rf"(?i:{_NAMED}|{_NUMERIC}|{_TIME})"
+_MOMENT = re.compile(rf"(?P<named>{_NAMED})|(?P<numeric>{_NUMERIC})|(?P<time>{_TIME})")
+
+
+def moment(text: str, question: Question) -> Value | None:
+    lower = {"noon": "12:00", "midnight": "0:00"}.get(text.lower(), text.lower())
+    if not (match := _MOMENT.fullmatch(lower)):
+        return None
+    numbers = [int(digits) for digits in re.findall(r"\d+", lower)]
+    if match["time"]:
+        hour, minute, second = (*numbers, 0, 0)[:3]
+        if "m" in lower:
+            hour = hour % 12 + 12 * ("p" in lower)
+        return Value("date", text, ("time", hour, minute, second))
+    if match["named"]:
+        month = 1 + _MONTHS.index(re.findall(_MONTH, lower)[0][:3])
+        day, year = (*numbers, None)[:2]
+        return Value("date", text, ("date", year, month, day))
+    return Value("date", text, _numeric(*numbers, order=question.date_order))
+
+
+def _numeric(first: int, second: int, third: int, *, order: str) -> tuple[str, int, int, int]:
+    if first > 31:
+        return "date", first, second, third
+    if first > 12 or (second <= 12 and order == "dd"):
+        return "date", third, second, first
+    if second > 12 or first == second or order == "mm":
+        return "date", third, first, second
+    return "month and day in either order", first, second, third

@@ -1,0 +1,126 @@
+"""Take off what surrounds an answer: think blocks, Markdown, LaTeX, look-alike characters."""
+
+import re
+import unicodedata
+
+_THINK = r"(?:think|thinking|thought|reasoning|scratchpad|seed:think)"
+_THINK_END = re.compile(
+    rf"</{_THINK}>|\[/THINK\]|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>", re.I
+)
+_THINK_START = re.compile(
+    rf"\s*+(?:<{_THINK}>|\[THINK\]|<\|begin_of_thought\|>|<\|channel\|>analysis)", re.I
+)
+_END_TOKEN = re.compile(r"<(?:/s|\|(?:im_end|eot_id|endoftext|end|return)\||end_of_turn|eos)>")
+
+
+def visible(text: str) -> str:
+    """The reply proper: what follows the thinking, up to any end-of-text token."""
+    if "<" in text or "[" in text:
+        ends = [match.end() for match in _THINK_END.finditer(text)]
+        if ends and (after := text[ends[-1] :]).strip():
+            text = after
+        elif ends and (start := re.search(rf"(?i)<{_THINK}>", text)):
+            text = text[: start.start()]  # The answer came first and its reasons after.
+        if _THINK_START.match(text):
+            tag = text.rfind("<answer>")  # Some models open the answer without closing the thought.
+            text = text[tag:] if tag >= 0 and text.rstrip().endswith("</answer>") else ""
+        text = _END_TOKEN.split(text, maxsplit=1)[0]
+    return text.replace("\r\n", "\n").strip().lstrip("\ufeff")
+
+
+_BRACE = re.compile(r"\\.|[{}]", re.S)
+
+
+def closing_brace(text: str, start: int) -> int:
+    """The place of the brace that closes the one at `start`, or -1."""
+    depth = 0
+    for match in _BRACE.finditer(text, start):
+        depth += (match[0] == "{") - (match[0] == "}")
+        if depth == 0:
+            return match.start()
+    return -1
+
+
+_LOOK_ALIKES = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    dict(zip("−–‑‘’“”。、٫٬٪⁄µ˚º", "---''\"\".,.,%/μ°°", strict=True))
+    | dict.fromkeys("\u00a0\u2009\u202f\u3000", " ")
+    | dict.fromkeys("\u200b\u200e\u200f\ufe0f✅✔", "")
+    | {"℃": "°C", "℉": "°F"}
+    | {char: " " + unicodedata.normalize("NFKC", char).replace("⁄", "/") for char in "½⅓⅔¼¾⅕⅛⅜⅝⅞"}
+)
+_RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻]+")
+_LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
+
+_WRAPPER = re.compile(
+    r"\\(?:boxed|fbox|mbox|operatorname|underline|boldsymbol|text(?:bf|it|rm|tt|normal)?"
+    r"|math(?:rm|bf|it|sf))\s*+(?=\{)"
+)
+_MAX_WRAPPERS = 40
+_LATEX = [
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"(?<!\\)\\[()\[\]!]|\\(?:left|right|[bB]igg?[lr]?|displaystyle|rm|bf)(?![a-zA-Z])", ""),
+        (r"(?<!\\)\\[,;: ]|\\q?quad|~", " "),
+        (r"\^\s?(?:\{\s?\\circ\s?\}|\\circ)|\\degree", "°"),
+        (r"\\[dtc]frac", r"\\frac"),
+        (r"\\([%$&#_*])", r"\1"),
+    )
+]
+_DOLLARS = re.compile(r"(?<!\\)\$\$|(?<!\\)\$((?:\\.|[^$\\])++)\$(?!\d)")
+# Doubled stars are emphasis unless they stand between two operands, as in x**2.
+_EMPHASIS = re.compile(
+    r"(?P<power>(?<=[a-zA-Z0-9)])\*\*(?=[a-zA-Z0-9(]|-\d)|(?<=\S )\*\*(?= [\d(]))"
+    r"|\*\*++|`++|</?(?:b|i|u|strong|em|code|p)>"
+)
+_ITALICS = re.compile(r"(?<![\w*)])(\*|_)(?=[^\s*_])([^*_\n]{1,80}+)(?<=\S)\1(?![\w(])")
+
+
+def plain(text: str) -> str:
+    """`text` without its formatting. Commands that carry meaning, such as \\frac, stay."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_LOOK_ALIKES)
+        text = _RAISED.sub(lambda match: f"^{{{match[0].translate(_LOWERED)}}}", text)
+    if "$" in text:
+        text = _DOLLARS.sub(r"\1", text)
+    if "\\" in text:
+        text = _unwrap(text)
+        for pattern, replacement in _LATEX:
+            text = pattern.sub(replacement, text)
+    if any(mark in text for mark in "*`<_"):
+        text = _ITALICS.sub(r"\2", _EMPHASIS.sub(lambda match: match["power"] or "", text))
+    return " ".join(text.replace("{,}", ",").split())
+
+
+def _unwrap(text: str) -> str:
+    for _ in range(_MAX_WRAPPERS):
+        match = _WRAPPER.search(text)
+        if not match or (end := closing_brace(text, match.end())) < 0:
+            break
+        before = text[: match.start()]
+        gap = " " if before[-1:].isalnum() else ""  # 5\text{m} is five metres, not five times m.
+        text = f"{before}{gap}{text[match.end() + 1 : end]}{text[end + 1 :]}"
+    return text
+
+
+_QUOTED = re.compile(r"""(["'])((?:(?!\1).)++)\1|[«「]([^»」]++)[»」]|\[\[([^\[\],]++)\]\]""")
+
+
+def trim(text: str) -> str:
+    """`text` without the quotation marks and closing punctuation of the sentence around it."""
+    for _ in range(2):
+        text = text.strip()
+        if not text.endswith("..."):
+            text = text.rstrip(".,; ")
+        if text.endswith("!") and text.rstrip("!")[-2:].isalpha() and len(text) > 2:
+            text = text.rstrip("!")  # After a digit or a lone letter it is a factorial.
+        if not (match := _QUOTED.fullmatch(text)):
+            break
+        text = match[match.lastindex or 0]
+    return text
+
+
+# A full stop ends a sentence unless it follows an initial, a title or a list's number.
+SENTENCE_END = re.compile(
+    r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs|Rs|sq)\.)(?<!Mrs\.)(?<!\b[a-z]\.[a-z]\.)"
+    r"(?<!approx\.)[\"')*]{0,3}+\s++(?![a-z])|[。！？]"
+)

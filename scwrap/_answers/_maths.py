@@ -1,0 +1,170 @@
+"""Mathematics: expressions, and the relations, tuples, intervals, sets and lists made of them."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable
+from fractions import Fraction
+
+from scwrap._answers._algebra import fingerprint
+from scwrap._answers._numbers import number
+from scwrap._answers._question import Question
+from scwrap._answers._reading import HEDGE, Value
+from scwrap._answers._units import unit_of
+
+_MAX_DEPTH = 6
+_BRACKET = r"(?P<open>[(\[{]|\\langle)|(?P<close>[)\]}]|\\rangle)|"
+_COMMAS = re.compile(_BRACKET + r"[,;] ?(?:and |or )?| and | or ")
+_UNIONS = re.compile(_BRACKET + r"\\cup|∪| U ")
+_RELATIONS = re.compile(_BRACKET + r"[<>!]=|\\(?:[lg]eq?(?:slant)?|neq?|approx|in)\b|[<>=≤≥≠≈∈]")
+_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "≈": "=", "∈": "in"}
+_SIGNS |= {r"\le": "<=", r"\ge": ">=", r"\ne": "!=", r"\ap": "=", r"\in": "in"}
+_ENCLOSED = re.compile(r"(\\\{|\\langle|[(\[{])(.*?)(\\\}|\\rangle|[)\]}])")
+_MATRIX = re.compile(r"\\begin\{[pb]?matrix\}(.*)\\end\{[pb]?matrix\}")
+_PLUS_MINUS = re.compile(r"\\pm|±")
+_NAME = re.compile(r"\\?[^\W\d][\w ]*+(?:\{\w++\})?'*+(?:\(\w\))?")
+_COORDINATE = re.compile(r"(?<![a-zA-Z])[xyz]{1,2}(?![a-zA-Z])")
+_TRAILING_UNIT = re.compile(r"(.*?[\d})π]|.*?\\pi)(°| [^\W\d]{2}.*| m(?:/s|\^.*)?)")
+_NOTATION = re.compile(r"[\d\\^+*/=<>()\[{π√∞∅]| - |\b\w-\w\b|^-")
+
+
+def maths(text: str, question: Question, depth: int = 0) -> Value | None:
+    if depth > _MAX_DEPTH or (depth == 0 and not _NOTATION.search(text)):
+        return None
+    for shape in (_matrix, _list, _relation, _union, _enclosed, _either_sign, _expression):
+        if value := shape(text, question, depth + 1):
+            return value
+    return None
+
+
+def _split(text: str, separators: re.Pattern[str]) -> tuple[list[str], list[str]]:
+    """The parts between the separators that are outside all brackets, and those separators."""
+    parts, marks, start, level = [], [], 0, 0
+    for match in separators.finditer(text):
+        if match.lastgroup:
+            level += 1 if match.lastgroup == "open" else -1
+            if level < 0:
+                return [text], []
+        elif level == 0:
+            parts.append(text[start : match.start()].strip())
+            marks.append(match[0].strip())
+            start = match.end()
+    return [*parts, text[start:].strip()], marks
+
+
+def _each(parts: list[str], question: Question, depth: int) -> list[Value] | None:
+    values = []
+    for part in map(str.strip, parts):
+        value = number(part, question) or maths(part, question, depth)
+        if value is None or value is HEDGE:
+            return None
+        values.append(value)
+    return values
+
+
+def _keys(values: list[Value]) -> tuple[Hashable, ...]:
+    return tuple((value.key, value.unit) for value in values)
+
+
+def _unordered(values: list[Value]) -> Hashable:
+    """Roots are the same in any order, and with or without their "x =" ."""
+    named = len({value.unit for value in values}) > 1
+    keys = [(v.key, v.unit if named or not v.unit.endswith("=") else "") for v in values]
+    return frozenset(Counter(keys).items())
+
+
+def _matrix(text: str, question: Question, depth: int) -> Value | None:
+    if not (match := _MATRIX.fullmatch(text)):
+        return None
+    rows = [_each(row.split("&"), question, depth) for row in match[1].split("\\\\") if row.strip()]
+    if not all(rows):
+        return None
+    return Value("maths", text, ("matrix", *(_keys(row or []) for row in rows)))
+
+
+def _list(text: str, question: Question, depth: int) -> Value | None:
+    parts, marks = _split(text, _COMMAS)
+    if not marks or not (values := _each(parts, question, depth)):
+        return None
+    names = [part.partition("=")[0].strip() for part in parts if "=" in part]
+    if len(names) == len(parts) and len(set(names)) > 1:
+        return Value("maths", text, frozenset(zip(names, (v.key for v in values), strict=True)))
+    alternatives = marks[-1].endswith("or")
+    if alternatives and len(set(_keys(values))) == 1:
+        return values[0]  # "1/2 or 0.5"
+    if names or question.wants_all:
+        return Value("maths", text, _unordered(values))
+    if alternatives:
+        is_guess = all(value.kind == "number" for value in values)
+        return HEDGE if is_guess else Value("maths", text, ("or", _unordered(values)))
+    return Value("maths", text, ("list", *_keys(values)))
+
+
+def _relation(text: str, question: Question, depth: int) -> Value | None:
+    parts, marks = _split(text, _RELATIONS)
+    signs = [_SIGNS.get(mark[:3], mark) for mark in marks]
+    if not signs:
+        return None
+    if set(signs) <= {"=", "in"}:
+        return _equation(text, parts, question, depth)
+    if not (values := _each(parts, question, depth)):
+        return None
+    if all(">" in sign for sign in signs):
+        values, signs = values[::-1], [sign.replace(">", "<") for sign in signs[::-1]]
+    return Value("maths", text, (*signs, *_keys(values)))
+
+
+def _equation(text: str, sides: list[str], question: Question, depth: int) -> Value | None:
+    left, right = sides[0], sides[-1]
+    is_name = _NAME.fullmatch(left) or (left[:1] == "(" and "," in left)
+    if not is_name and len(sides) == 2 and _COORDINATE.search(left):
+        # A curve is the same with its terms on either side.
+        keys = fingerprint(f"{left}-({right})"), fingerprint(f"{right}-({left})")
+        return None if keys[0] is None else Value("maths", text, ("=", frozenset(keys)))
+    if not is_name and fingerprint(left) is None:
+        return None
+    if not (values := _each([right], question, depth)):
+        return None
+    value = values[0]
+    if not is_name and isinstance(fingerprint(left), Fraction) and value.kind == "number":
+        # In "(1 + 2) * 8 = 24" the working may be the answer, so it must agree if it is given.
+        return value._replace(unit=value.unit or f"{left.replace(' ', '')} =")
+    # The lines x = 3 and y = 3 differ, but other names are each sample's own choice.
+    return value._replace(unit=value.unit or f"{left} =") if left in ("x", "y", "z") else value
+
+
+def _union(text: str, question: Question, depth: int) -> Value | None:
+    parts, marks = _split(text, _UNIONS)
+    values = _each(parts, question, depth) if marks else None
+    return Value("maths", text, ("union", frozenset(_keys(values)))) if values else None
+
+
+def _enclosed(text: str, question: Question, depth: int) -> Value | None:
+    if text in (r"\emptyset", r"\varnothing", "∅", r"\{\}"):
+        return Value("maths", text, frozenset())
+    if not (match := _ENCLOSED.fullmatch(text)):
+        return None
+    opening, inside, closing = match.groups()
+    parts, marks = _split(inside, _COMMAS)
+    if (not marks and opening in "({") or not (values := _each(parts, question, depth)):
+        return None
+    if opening.endswith("{"):
+        return Value("maths", text, _unordered(values))
+    return Value("maths", text, (opening, closing, *_keys(values)))
+
+
+def _either_sign(text: str, question: Question, depth: int) -> Value | None:
+    if len(_PLUS_MINUS.findall(text)) != 1:
+        return None
+    values = _each([_PLUS_MINUS.sub(sign, text) for sign in "+-"], question, depth)
+    return Value("maths", text, _unordered(values)) if values else None
+
+
+def _expression(text: str, question: Question, depth: int) -> Value | None:
+    unit: str | None = ""
+    match = _TRAILING_UNIT.fullmatch(text)
+    if match and (unit := unit_of(match[2].strip(), question.counted)) is not None:
+        text = match[1]
+    key = fingerprint(text)
+    if key is None:
+        return None
+    return Value("number" if isinstance(key, Fraction) else "maths", text, key, unit or "")

@@ -1,0 +1,86 @@
+"""From the words that follow a cue to a value, leaving off any explanation."""
+
+import re
+
+from scwrap._answers._choices import choice, labels_in, option_with, options_in
+from scwrap._answers._markup import SENTENCE_END, plain, trim
+from scwrap._answers._prose import label_in, number_in
+from scwrap._answers._question import Question
+from scwrap._answers._reading import Value
+from scwrap._answers._records import literal
+from scwrap._answers._values import MAX_PARSED, typed, unhedged
+from scwrap._answers._words import VERBS, phrase, words
+
+_PLACEHOLDER = re.compile(
+    r"(?i)<[a-z][\w ]*+>|[\[{(]?(?:(?:your|insert|final|the) )*+(?:answer|number|letter)(?: here)?"
+    r"[\]})]?|\(?n/a\)?|[._?…*$\\ ]*+|\(|\\boxed\{?|i (?:do not|don't|cannot|can't) .*"
+)
+# After "the answer is", these begin a remark about the answer and not the answer.
+_REMARK = re.compile(
+    r"(?i)(?:not|n't|that|to|in|as|also|based|given|correct|incorrect|right|wrong|consistent|one of"
+    r"|unclear|unknown|uncertain|reasonable|confirmed|verified|simple|obvious|complicated|a bit"
+    r"|found|among|expressed|rounded|supposed|expected|going|more|less|between|dependent|it"
+    r"|the (?:same|following|one|option))\b"
+)
+_COMMENT = re.compile(r"(?:I|This|That|It|Let|Hope|Note|Please|Here|Because|The (?:other|rest))\b")
+_REASON = re.compile(r",? (?:because|since|which is|as it|as this)\b|, (?:which|as) | ?— ?")
+_ASIDE = re.compile(
+    r"[,;:] (?!and\b|or\b)(?=[^\W\d]{2}|[aI] )|,(?=[^\x00-\x7f])| - (?=[^\W\d]{3})"
+    r"|(?<![-+*/=^]) \((?=[^()]*+\)\W*+$)| (?:across|out of the|for|when|after)\b"
+)
+_EMPHASISED = re.compile(r"\*\*([^*\n]++)\*\*(?!\w)(?!,? (?:and|or) |, ?\*)")
+
+
+def read_span(span: str, question: Question, *, formal: bool) -> Value | None:
+    if value := literal(span):
+        return value
+    text = plain(span) if len(span) <= 20 * MAX_PARSED else span
+    if _PLACEHOLDER.fullmatch(text):
+        return None
+    if len(text) > MAX_PARSED and not SENTENCE_END.search(text, 0, MAX_PARSED):
+        return phrase(trim(text))
+    sentence, *later = SENTENCE_END.split(text, maxsplit=1)
+    if not formal and (text[len(sentence) :].startswith("?") or text.endswith("?") and not later):
+        return None
+    claim = _REASON.split(sentence, maxsplit=1)[0]
+    cuts = [text, sentence, claim, _ASIDE.split(claim, maxsplit=1)[0]]
+    if bold := _EMPHASISED.match(span):
+        cuts.append(plain(bold[1]))
+    for cut in dict.fromkeys(cuts):
+        if value := exactly(cut, question):
+            return value
+    if not formal and _REMARK.match(unhedged(text)):
+        return None
+    if value := _within(claim, question):
+        return value
+    if bold:
+        claim = cuts[-1]
+    elif formal and later and not _COMMENT.match(later[0]):
+        claim = text
+    return phrase(trim(claim)) if trim(claim) else None
+
+
+def exactly(text: str, question: Question) -> Value | None:
+    """The option, label or typed value that plain `text` is, with nothing more."""
+    if len(text) > MAX_PARSED:
+        return None
+    if value := choice(unhedged(text), question):
+        return value
+    value = typed(text, question)
+    if question.options:
+        return option_with(value or phrase(trim(text)), question) or value
+    return value
+
+
+def _within(sentence: str, question: Question) -> Value | None:
+    """The answer in a statement that is a sentence, such as "The shop has 84 pens"."""
+    if len(sentence) > MAX_PARSED:
+        return None
+    said = words(sentence)
+    if question.options and not {"not", "none", "neither"} & set(said):
+        labels = labels_in(sentence, question) or options_in(sentence, question)
+        if len(labels) == 1:
+            return choice(labels[0], question)
+    if VERBS.isdisjoint(said) and not (question.wants_number and len(said) > 2):
+        return None
+    return number_in(sentence, question, sure=True) or label_in(sentence, question.labels)

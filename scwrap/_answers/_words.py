@@ -1,0 +1,66 @@
+"""Short text, and yes or no."""
+
+import re
+
+from scwrap._answers._reading import Value
+
+# Words that hold a sentence together. They end a unit, and are never an answer alone.
+VERBS = frozenset(
+    re.findall(
+        r"\S+",
+        """is are was were be been am has have had do does did will would can could should may
+        might must shall equals makes make gets get needs need takes take gives give costs""",
+    )
+)
+PRONOUNS = frozenset(re.findall(r"\S+", "i i'm i'll me my we let let's you you're your it's"))
+GLUE = (
+    VERBS
+    | PRONOUNS
+    | frozenset(
+        re.findall(
+            r"\S+",
+            """a an the of in on at to for from by with as and or but so if than then that which
+            who what when where how why because since after before during across over into about
+            this these those there here it its he she they his her their them each every all
+            both also now first next thus hence therefore altogether total left remaining
+            overall combined together exactly approximately respectively""",
+        )
+    )
+)
+
+WORD = re.compile(r"\w++(?:'\w++)?")
+
+_TRUTHS = {
+    **dict.fromkeys(("yes", "true", "ja", "oui", "sí", "sim", "да", "是", "是的", "はい"), True),
+    **dict.fromkeys(("no", "false", "nein", "non", "não", "нет", "否", "不是", "いいえ"), False),
+}
+
+
+def truth(text: str) -> Value | None:
+    word = text.lower()
+    return Value("truth", word, ("truth", _TRUTHS[word])) if word in _TRUTHS else None
+
+
+_ARTICLE = re.compile(r"(?:the|an?) (?=[^\W\d]{2})")
+_JOINER = re.compile(r"(?<=[^\W\d]{2})[-_](?=[^\W\d]{2})")
+_COMMA = re.compile(r" ?, ?(?:and )?")
+_PROSE = re.compile(r"(?<![\\a-zA-Z])[a-zA-Z]{2}|[^\x00-\x7f]")
+
+
+def phrase(text: str) -> Value:
+    """Any text: case, spacing and a leading article are no difference, and all else is."""
+    if "\\" in text or not _PROSE.search(text):
+        # Notation, where case matters and spaces do not, except between digits.
+        return Value("text", text, re.sub(r"(?<!\d) | (?!\d)", "", text))
+    key = _COMMA.sub(",", _JOINER.sub(" ", text.casefold()))
+    article = _ARTICLE.match(key)
+    return Value("text", text, key[article.end() :] if article else key)
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(text.lower())
+
+
+def singular(word: str) -> str:
+    """A stem that a noun shares with its plural. It need not be a word."""
+    return re.sub(r"(?:ies|y|(?<!s)s|es|e)$", "", word) if len(word) > 3 else word
