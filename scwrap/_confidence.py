@@ -3,8 +3,8 @@
 import math
 
 # Fitted by benchmarks/fit_stopping.py.
-SHARPNESS = 3.2
-UNSEEN = 4.5
+SHARPNESS = 3.5
+UNSEEN = 6.5
 
 
 def confidence(

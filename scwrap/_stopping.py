@@ -11,8 +11,9 @@ __all__ = ["MAX_SAMPLES", "Adaptive", "Standing", "confidence", "decide", "neede
 MAX_SAMPLES = 100_000
 
 # Fitted by benchmarks/fit_stopping.py.
-SCALE = 4.55
-PRIOR = 4
+FLOOR = 0.25
+SCALE = 5.09
+PRIOR = 10
 
 FIRST_WAVE = 3
 FEW = 5  # All that is spent on a prompt that has nothing to vote on.
@@ -82,7 +83,12 @@ class Standing:
 
 
 def needed_lead(
-    top_two: int, drawn: int, most: int, *, scale: float = SCALE, prior: float = PRIOR
+    top_two: int,
+    drawn: int,
+    most: int,
+    floor: float = FLOOR,
+    scale: float = SCALE,
+    prior: float = PRIOR,
 ) -> float:
     """The lead that ends a vote whose two best answers have `top_two` votes between them.
 
@@ -92,7 +98,7 @@ def needed_lead(
     """
     share = top_two / (drawn + prior)
     swing: float = (share * (1 - drawn / most)) ** 0.5
-    return scale * swing
+    return floor + scale * swing
 
 
 def decide(
@@ -154,4 +160,4 @@ def _shortfall(rule: Adaptive, standing: Standing) -> int:
 def _leads(rule: Adaptive, first: int, second: int, drawn: int) -> bool:
     discount = EAGER_DISCOUNT if rule.eager and drawn > FEW else 1
     needed = rule.caution * discount * needed_lead(first + second, drawn, rule.max)
-    return first > second and first - second >= needed
+    return first - second >= needed
