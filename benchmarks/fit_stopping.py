@@ -111,14 +111,13 @@ def fit_rule(trials: Trials) -> None:
 
 
 def fit_confidence(trials: Trials) -> None:
-    """Least log loss, over votes of every size. The small ones are the usual ones, and lead."""
-    shares = [1 / sum(p.family == pool.family for p in trials.pools) for pool in trials.pools]
+    """Least log loss over votes of every size, weighted towards the small ones."""
     seen = defaultdict(lambda: np.zeros(2))
-    for row, (pool, weight) in enumerate(zip(trials.pool, trials.weight, strict=True)):
+    for row, weight in enumerate(trials.shares()):
         for drawn in (1, 2, 3, 4, 6, 10, 20, MOST):
             counts, kept = votes(trials, row, drawn)
             if counts:
-                seen[counts, drawn] += weight * shares[pool] / drawn * np.array([kept, 1 - kept])
+                seen[counts, drawn] += weight / drawn * np.array([kept, 1 - kept])
     kept, lost = np.transpose(list(seen.values()))
 
     def log_loss(constants):

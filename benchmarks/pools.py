@@ -42,6 +42,12 @@ class Trials:
         """Each column's mean in each pool, a pool to a row."""
         return np.transpose([np.bincount(self.pool, self.weight * column) for column in columns])
 
+    def shares(self, keep=lambda pool: True) -> np.ndarray:
+        """Each row's weight in a mean in which the families of the kept pools count equally."""
+        sizes = Counter(pool.family for pool in self.pools if keep(pool))
+        parts = [1 / sizes[p.family] / len(sizes) if keep(p) else 0 for p in self.pools]
+        return self.weight * np.take(parts, self.pool)
+
 
 def load(folder: Path, at_least: int, at_most: int | None = None) -> list[Pool]:
     """The pools in `folder`, keeping the questions that have such a number of samples."""
