@@ -209,17 +209,16 @@ def test_each_slot_has_a_context_of_its_own():
     assert [slot["n_ctx"] for slot in request(serve(SMALL), "/slots").json()] == [4096] * 4
 
 
-def test_tuning_variables_apply_and_other_llama_settings_do_not(program):
+@pytest.mark.parametrize(("more", "share"), [({}, 4096), ({"LLAMA_ARG_CTX_SIZE": 1024}, 512)])
+def test_tuning_variables_apply_and_other_llama_settings_do_not(program, more, share):
     code = """
         import httpx
         server = serve(SMALL)
         key = {"Authorization": f"Bearer {server.api_key}"}
         print([slot["n_ctx"] for slot in httpx.get(f"{server.url}/slots", headers=key).json()])
     """
-    tuned = program(
-        code, LLAMA_ARG_N_PARALLEL=2, LLAMA_ARG_CTX_SIZE=1024, LLAMA_ARG_API_PREFIX="/x"
-    )
-    assert output(tuned) == "[512, 512]"
+    tuned = program(code, LLAMA_ARG_N_PARALLEL=2, LLAMA_ARG_API_PREFIX="/x", **more)
+    assert output(tuned) == str([share, share])
 
 
 def test_a_warm_start_is_silent_offline_and_light(program, dead_url):

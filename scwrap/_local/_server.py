@@ -91,15 +91,16 @@ class Server:
 
 def _environment(api_key: str) -> dict[str, str]:
     """Settings travel as variables: `ps` does not show them, and a build skips any it lacks."""
+    slots = os.environ.get("LLAMA_ARG_N_PARALLEL", "")
     defaults = {
         "LLAMA_ARG_N_PARALLEL": str(_SLOTS),
         # With the slot count given, each slot owns a share, so no sample can starve another.
-        "LLAMA_ARG_CTX_SIZE": str(_SLOTS * _SLOT_TOKENS),
+        "LLAMA_ARG_CTX_SIZE": str(_SLOT_TOKENS * (int(slots) if slots.isdecimal() else _SLOTS)),
         "LLAMA_ARG_CACHE_RAM": "0",  # Old prompts would otherwise pile up to 8 GB.
         "LLAMA_ARG_ENDPOINT_SLOTS": "1",
         "LLAMA_ARG_UI": "0",
         "LLAMA_ARG_WEBUI": "0",  # The same, in older builds.
-        # Waiting threads spin for 200 ms by default, and crawl when anything else wants a core.
+        # Waiting threads spin for 200 ms by default, which wastes the cores of a busy machine.
         "KMP_BLOCKTIME": "200us",
     }
     # Settings meant for the user's own server could swap the model or open this one up.
