@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -20,6 +21,7 @@ from urllib.parse import unquote, urlsplit
 import httpx
 import pytest
 
+import scwrap
 from scwrap._local import serve
 from scwrap._local._hub import choose_gguf
 from scwrap._local._install import llama_server
@@ -144,14 +146,8 @@ def dead_url():
         yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
 
 
-def request(server, path, body=None):
-    return httpx.request(
-        "POST" if body else "GET",
-        server.url + path,
-        json=body,
-        headers={"Authorization": f"Bearer {server.api_key}"},
-        timeout=120,
-    )
+def request(server, path):
+    return httpx.get(server.url + path, headers={"Authorization": f"Bearer {server.api_key}"})
 
 
 def listening(url):
@@ -182,11 +178,12 @@ def failure(process):
 # The server
 
 
-def test_the_converted_model_talks_sense():
-    question = {"role": "user", "content": "What is the capital of France?"}
-    body = {"messages": [question], "temperature": 0, "max_tokens": 12}
-    reply = request(serve(SMALL), "/v1/chat/completions", body).json()
-    assert "Paris" in reply["choices"][0]["message"]["content"]
+async def test_a_vote_on_the_converted_model_makes_sense():
+    prompt = [{"role": "user", "content": "What is the capital of France?"}]
+    result = await scwrap.complete(
+        prompt, model=f"local:{SMALL}", n=4, temperature=0.1, answer=re.compile("Paris|Lyon")
+    )
+    assert (result.answer, result.weighting) == ("Paris", "logprob")
 
 
 def test_threads_and_spellings_of_one_model_share_a_server(model, monkeypatch):
