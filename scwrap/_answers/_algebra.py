@@ -12,6 +12,8 @@ from collections.abc import Hashable
 from decimal import Context, Decimal
 from fractions import Fraction
 
+from scwrap._answers._reading import Rounded
+
 _MAX_TOKENS = 400
 _MAX_DEPTH = 30
 _MAX_BITS = 14_000
@@ -32,9 +34,10 @@ _FUNCTION = re.compile(_FUNCTIONS)
 _NAME = re.compile(rf"{_FUNCTIONS}|{_GREEK}|pi")
 _VARIABLE = re.compile(rf"[a-zA-Zα-ω](?:_\w+)?|{_GREEK}")
 _CLOSERS = {"(": ")", "{": "}", "[": "]"}
-# Digits that are not arithmetic: 10-15, 555-1234, 1/2/2030, B12, 3x4.
+# Digits that are not arithmetic: 10-15, 555-1234, 1/2/2030, 0101, B12, 3x4.
 _NOT_ARITHMETIC = re.compile(
-    r"^\d[\d.]*+(?: ?- ?[\d.]++)++$|^\d++/\d++/\d++$|(?<![\\a-zA-Z\d])\d*+[a-df-zA-Z]{1,2}\d"
+    r"^\d[\d.]*+(?: ?- ?[\d.]++)++$|^\d++/\d++/\d++$|^0\d++$"
+    r"|(?<![\\a-zA-Z\d])\d*+[a-df-zA-Z]{1,2}\d"
 )
 
 
@@ -110,7 +113,7 @@ class _Evaluation:
             return value
         near, simple = _decimal(value, _COMPARING), value.limit_denominator(10**6)
         is_rational = abs(value) < 10**20 and _decimal(simple, _COMPARING) == near
-        return simple if is_rational else ("about", near)
+        return simple if is_rational else Rounded(Fraction(near))
 
     def _peek(self) -> str:
         return self._rest[-1] if self._rest else ""
@@ -249,8 +252,6 @@ class _Evaluation:
         return Fraction(_WORKING.ln(_decimal(number)))
 
     def _opaque(self, name: str, *arguments: Fraction) -> Fraction:
-        if self._rounded:
-            arguments = tuple(Fraction(_decimal(each, _COMPARING)) for each in arguments)
-        value = _arbitrary(name + repr([(hex(a.numerator), hex(a.denominator)) for a in arguments]))
         self._rounded = True
-        return value
+        near = (a if a.denominator == 1 else Fraction(_decimal(a, _COMPARING)) for a in arguments)
+        return _arbitrary(name + "".join(f" {a.numerator:x}/{a.denominator:x}" for a in near))

@@ -20,8 +20,10 @@ _AFTER_LABEL = re.compile(
     r"$|[.:,;!]|[^\x00-\x7f]| (?:[-—(\"'<]|is\b|because\b|since\b|as\b|which\b|only\b)"
 )
 _MENTION = re.compile(
-    r"(?<![\w)])\(([A-Z])\)|(?<![\w(])([A-Z])\)|(?i:option|choice|answer|letter|选项|选) ?\(?([A-Z]|\d\b)"
-    r"(?![a-zA-Z])|(?:\bis|\bbe|:|是|为) ?([A-Z])(?=[.:,]|$)|([A-Z])(?:选项|项)",
+    r"(?<![\w)])\(([A-Z])\)|(?<![\w(/])([A-Z])\)"
+    r"|(?i:option|choice|answer|letter|选项|选) ?\(?([A-Z]|\d\b)(?![a-zA-Z])"
+    r"|(?:\b(?:is|be|with|pick|choose|select)|:|是|为) ?([A-Z])(?=[.:,]|$)"
+    r"|([A-Z])(?:选项|项)",
     re.A,
 )
 
@@ -77,7 +79,7 @@ def _letters(text: str, question: Question) -> Value | None:
         return None
     labels, rest = [label.upper() for label in labels], text[match.end() :]
     if not rest:
-        if len(labels) > 1 and (text[0] in "([{" and text[2:3] == "," or "/" in text):
+        if len(labels) > 1 and re.match(r"[(\[{].,|.*/", text):
             return None  # A tuple or a fraction.
         if " or " in text:
             return HEDGE

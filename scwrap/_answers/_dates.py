@@ -27,6 +27,7 @@ def moment(text: str, question: Question) -> Value | None:
         return None
     numbers = [int(digits) for digits in re.findall(r"\d+", lower)]
     if match["time"]:
+        text = re.sub(r"(?i)([ap])\.(m)", r"\1\2", text)
         hour, minute, second = (*numbers, 0, 0)[:3]
         if "m" in lower:
             hour = hour % 12 + 12 * ("p" in lower)

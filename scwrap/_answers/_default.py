@@ -1,9 +1,12 @@
 """Reading a reply when nothing says what kind of answer to expect."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 
-from scwrap._answers._finding import DECLINING, Found, Reply, find, stated
+from scwrap._answers._finding import find, stated
+from scwrap._answers._inference import is_calculation
 from scwrap._answers._markup import plain, trim
 from scwrap._answers._question import NEW_QUESTION, Question
 from scwrap._answers._reading import HEDGE, Grade, Reading, answered, blank
@@ -14,10 +17,11 @@ from scwrap._answers._records import (
     document_in,
     read_record,
 )
+from scwrap._answers._reply import Found, Reply
 from scwrap._answers._spans import exactly, read_span
-from scwrap._answers._words import GLUE, words
+from scwrap._answers._words import DECLINING, GLUE, words
 
-_WORDY = 8  # Words, past which two samples seldom put one answer the same way.
+_WORDY = 6  # Words, past which two samples seldom put one answer the same way.
 
 
 def read_reply(text: str, question: Question, fields: Sequence[str] = ()) -> Reading:
@@ -31,7 +35,7 @@ def read_reply(text: str, question: Question, fields: Sequence[str] = ()) -> Rea
         return blank("no JSON")
     reply = Reply(text, question)
     answer = find(reply)
-    return _graded(answer, reply) if answer else _unanswered(reply)
+    return _graded(answer, reply, text) if answer else _unanswered(reply, text)
 
 
 def _read_document(document: Document, question: Question, names: Sequence[str]) -> Reading:
@@ -43,40 +47,33 @@ def _read_document(document: Document, question: Question, names: Sequence[str])
     if not (ANSWER_FIELD.fullmatch(path) or (path == "" and reading.prose == "")):
         return reading
     # A lone "answer" field is read as any stated answer is, so "1,000" equals 1000.
-    span = (
-        document.text
-        if path == ""
-        else str(document.value[path] if isinstance(leaf, list) else leaf)
-    )
-    value = None if leaf is None else read_span(span, question, formal=True)
+    if leaf is None:
+        return blank()
+    span = leaf if isinstance(leaf, str) else json.dumps(leaf, default=float)
+    value = read_span(str(leaf) if isinstance(leaf, Decimal) else span, question, formal=True)
     if value is None or value is HEDGE:
-        return reading if path == "" else blank()
-    own = answered(value)
-    return replace(own, value=document.value, fields={path: own.key} if path else {}, prose=span)
+        return reading
+    own = answered(value, prose=span)
+    return replace(own, value=document.value, fields={path: own.key} if path else {})
 
 
-def _graded(found: Found, reply: Reply) -> Reading:
+def _graded(found: Found, reply: Reply, text: str) -> Reading:
     value, grade = found
     if value is HEDGE:
-        return blank("more than one answer")
-    question = reply.question
-    if value.kind != "choice" and "A" in question.options:
+        return blank("no single answer")
+    if value.kind != "choice" and "A" in reply.question.options:
         grade = Grade.STRAY
     elif value.kind == "text" and (value.shown.count(" ") >= _WORDY or reply.is_writing):
-        grade = Grade.WORDY
-    return answered(value, grade, reply.text)
+        grade = grade if reply.question.is_closed else Grade.WORDY
+    return answered(value, grade, text)
 
 
-def _unanswered(reply: Reply) -> Reading:
-    question, text = reply.question, reply.text
-    if len(text) < 300 and DECLINING.search(text.replace("’", "'")):
+def _unanswered(reply: Reply, text: str) -> Reading:
+    if len(text) < 300 and DECLINING.search(text):
         return blank("declined to answer")
     if text[0] == "{" and text[1:20].lstrip().startswith('"'):
         return blank("malformed JSON")
-    # "How long should I boil an egg?" is answered at leisure; a sum with figures in it is not.
-    is_sum = question.wants_number and bool(question.numbers)
-    is_working = reply.shows_working and (bool(question.numbers) or not question.known)
-    if not reply.is_writing and (question.options or is_sum or is_working):
+    if not reply.is_writing and (reply.question.options or is_calculation(reply)):
         return blank()
     return Reading(reason="open-ended", grade=Grade.FREE, prose=text)
 

@@ -1,22 +1,22 @@
 """The forms that `answer=` takes, each a way to read a reply."""
 
+import dataclasses
 import inspect
 import json
 import re
 import typing
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Generator, Hashable, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
 from typing import Any
 
 from scwrap._answers import _calls
 from scwrap._answers._default import before_run_on, is_bare, read_reply
-from scwrap._answers._finding import Reply
 from scwrap._answers._markup import plain, visible
 from scwrap._answers._objects import key_for
 from scwrap._answers._prose import label_in
 from scwrap._answers._question import Question
-from scwrap._answers._reading import Grade, Reading, blank, void
+from scwrap._answers._reading import Grade, Reading, blank, number_of, void
 from scwrap._answers._records import counted_fields, document_in, read_record
 from scwrap._answers._spans import exactly
 from scwrap._answers._values import value_of
@@ -71,20 +71,12 @@ class _Number(Form):
     def read(self, text: str, sample: Sample) -> Reading:
         reading = read_reply(text, self.question, self.fields)
         number = reading.number
-        if number is None and self._kind is float and isinstance(reading.key, tuple):
-            number = _approximation(reading.key)
         if number is None or (self._kind is int and number.denominator != 1):
             return blank(f"not {self.describe()}")
         try:
             return Reading(self._kind(number), key=number, unit=reading.unit, number=number)
         except OverflowError:
             return blank("too large for a float")
-
-
-def _approximation(key: tuple[Any, ...]) -> Any:
-    from fractions import Fraction
-
-    return Fraction(key[1]) if key[0] == "about" else None
 
 
 class _Labels(Form):
@@ -98,14 +90,15 @@ class _Labels(Form):
             raise ValueError('answer has no labels. Give at least one, as in ["yes", "no"].')
         self._exact = dict(reversed(spellings))
         self._names = list({key_for(label): name for name, label in spellings[::-1]}.values())[::-1]
-        self._by_key: dict[Any, list[Any]] = {}
-        for name, label in spellings:
-            labels = self._by_key.setdefault(self._key(name), [])
-            labels += [] if label in labels else [label]
         numeric = all(re.fullmatch(r"-?[\d.]+", name) for name in self._exact)
-        question.expect(number=numeric, labels=[plain(name).lower() for name in self._exact])
+        question.expect(number=numeric, labels=[plain(name) for name in self._exact])
+        self._by_key: dict[Hashable, list[Any]] = {}
+        for name, label in spellings:
+            for key in {self._key(name), self._key(name.lower())}:
+                labels = self._by_key.setdefault(key, [])
+                labels += [] if label in labels else [label]
 
-    def _key(self, name: str) -> Any:
+    def _key(self, name: str) -> Hashable:
         name = plain(name)
         return (exactly(name, self.question) or value_of(name, self.question)).key
 
@@ -116,10 +109,8 @@ class _Labels(Form):
         labels = self._labels(text, sample.truncated)
         if len(labels) != 1:
             return blank(f"not {self.describe()}"[:200])
-        key, number = key_for(labels[0]), value_of(str(labels[0]), self.question).key
-        return Reading(
-            labels[0], key=key, number=number if hasattr(number, "denominator") else None
-        )  # type: ignore[arg-type]
+        number = number_of(value_of(str(labels[0]), self.question).key)
+        return Reading(labels[0], key=key_for(labels[0]), number=number)
 
     def _labels(self, text: str, truncated: bool) -> list[Any]:
         if text in self._exact:
@@ -192,10 +183,8 @@ class _Pattern(Form):
             groups = [match["answer"]] if "answer" in match.re.groupindex else match.groups()
             found = " ".join(filter(None, groups or [match[0]])).strip()
             if found:
-                number = value_of(found, self.question).key
-                return Reading(
-                    found, key=found, number=number if hasattr(number, "denominator") else None
-                )  # type: ignore[arg-type]
+                number = number_of(value_of(found, self.question).key)
+                return Reading(found, key=found, number=number)
         return blank("does not match the pattern")
 
 
@@ -217,27 +206,34 @@ class _Function(Form):
             return void("truncated")
         try:
             value = self._function(sample.text)
-            return _awaited(value) if inspect.isawaitable(value) else _returned(value)
+            return _Pending(value) if inspect.isawaitable(value) else _returned(value)
         except Exception as error:
             return _raised(error)
 
 
-async def _awaited(pending: Awaitable[Any]) -> Reading:
-    try:
-        return _returned(await pending)
-    except Exception as error:
-        return _raised(error)
+class _Pending:
+    """The reading that an async answer function will give."""
+
+    def __init__(self, value: Awaitable[Any]) -> None:
+        self._value = value
+
+    def __await__(self) -> Generator[Any, None, Reading]:
+        try:
+            return _returned((yield from self._value.__await__()))
+        except Exception as error:
+            return _raised(error)
+
+    def __del__(self) -> None:
+        # A vote that ends first never awaits it, which is no mistake for Python to warn of.
+        if inspect.iscoroutine(self._value):
+            self._value.close()
 
 
 def _returned(value: Any) -> Reading:
-    from fractions import Fraction
-
     if value is None:
         return blank("the answer function returned None")
     key = key_for(value)
-    return Reading(
-        value, key=key, number=Fraction(key) if isinstance(key, int | Fraction) else None
-    )
+    return Reading(value, key=key, number=number_of(key))
 
 
 def _raised(error: Exception) -> Reading:
@@ -260,6 +256,9 @@ def form_for(answer: Any, question: Question, fields: Sequence[str]) -> Form:
     if isinstance(answer, type) and hasattr(answer, "model_validate_json"):
         return _Model(question, fields, answer)
     is_container = answer in (list, dict, set, tuple) or typing.get_origin(answer) is not None
+    is_container |= typing.is_typeddict(answer) or (
+        isinstance(answer, type) and dataclasses.is_dataclass(answer)
+    )
     if is_container or not (callable(answer) or isinstance(answer, re.Pattern)):
         hint = " For a pattern, pass re.compile(...)." if isinstance(answer, str) else ""
         raise TypeError(
@@ -279,20 +278,14 @@ def _spellings(answer: Any) -> list[tuple[str, Any]] | None:
         return [("yes", True), ("no", False), ("true", True), ("false", False)]
     if typing.get_origin(answer) is typing.Literal:
         answer = typing.get_args(answer)
-    is_enum = isinstance(answer, type) and issubclass(answer, Enum)
-    if not is_enum and (
-        isinstance(answer, str | bytes | Mapping | type) or not isinstance(answer, Collection)
-    ):
+    if isinstance(answer, str | bytes | Mapping) or not isinstance(answer, Collection):
         return None
-    spellings = []
-    for label in answer:
-        if isinstance(label, Enum):
-            names = (
-                [label.value, label.name]
-                if isinstance(label.value, str)
-                else [label.name, label.value]
-            )
-        else:
-            names = [] if label is None else [label]
-        spellings += [(str(name), label) for name in names]
-    return spellings
+    return [(name, label) for label in answer if label is not None for name in _names(label)]
+
+
+def _names(label: object) -> list[str]:
+    """A label's spellings, of which the first is the one that a model is asked for."""
+    if not isinstance(label, Enum):
+        return [str(label)]
+    names = [str(label.value), label.name]
+    return names if isinstance(label.value, str) else names[::-1]

@@ -48,6 +48,7 @@ _LOOK_ALIKES = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | st
     | {"℃": "°C", "℉": "°F"}
     | {char: " " + unicodedata.normalize("NFKC", char).replace("⁄", "/") for char in "½⅓⅔¼¾⅕⅛⅜⅝⅞"}
 )
+_MAX_NORMALISED = 2_000  # Unicode normalisation is quadratic in a run of accents.
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻]+")
 _LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
 
@@ -78,7 +79,9 @@ _ITALICS = re.compile(r"(?<![\w*)])(\*|_)(?=[^\s*_])([^*_\n]{1,80}+)(?<=\S)\1(?!
 def plain(text: str) -> str:
     """`text` without its formatting. Commands that carry meaning, such as \\frac, stay."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_LOOK_ALIKES)
+        if len(text) <= _MAX_NORMALISED:
+            text = unicodedata.normalize("NFC", text)
+        text = text.translate(_LOOK_ALIKES)
         text = _RAISED.sub(lambda match: f"^{{{match[0].translate(_LOWERED)}}}", text)
     if "$" in text:
         text = _DOLLARS.sub(r"\1", text)
@@ -119,8 +122,8 @@ def trim(text: str) -> str:
     return text
 
 
-# A full stop ends a sentence unless it follows an initial, a title or a list's number.
+# The gap after a sentence. A full stop ends one unless it follows an initial or a title.
 SENTENCE_END = re.compile(
-    r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs|Rs|sq)\.)(?<!Mrs\.)(?<!\b[a-z]\.[a-z]\.)"
-    r"(?<!approx\.)[\"')*]{0,3}+\s++(?![a-z])|[。！？]"
+    r" (?:(?<=[.!?] )|(?<=[.!?][\"')*$] )|(?<=[.!?]\*\* ))(?<!\b[A-Z]\. )(?<!\b[a-z]\.[a-z]\. )"
+    r"(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs|Rs|sq)\. )(?<!Mrs\. )(?<!approx\. ) *+(?![a-z])|。(?!$)"
 )

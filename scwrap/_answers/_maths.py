@@ -116,7 +116,7 @@ def _relation(text: str, question: Question, depth: int) -> Value | None:
 def _equation(text: str, sides: list[str], question: Question, depth: int) -> Value | None:
     left, right = sides[0], sides[-1]
     is_name = _NAME.fullmatch(left) or (left[:1] == "(" and "," in left)
-    if not is_name and len(sides) == 2 and _COORDINATE.search(left):
+    if not is_name and len(sides) == 2 and _COORDINATE.search(text):
         # A curve is the same with its terms on either side.
         keys = fingerprint(f"{left}-({right})"), fingerprint(f"{right}-({left})")
         return None if keys[0] is None else Value("maths", text, ("=", frozenset(keys)))
@@ -162,6 +162,8 @@ def _either_sign(text: str, question: Question, depth: int) -> Value | None:
 def _expression(text: str, question: Question, depth: int) -> Value | None:
     unit: str | None = ""
     match = _TRAILING_UNIT.fullmatch(text)
+    if match and match[2] == " m" and re.search(r"(?<![\\a-z])[a-z]\b", match[1]):
+        match = None  # Among other letters, m is one more variable.
     if match and (unit := unit_of(match[2].strip(), question.counted)) is not None:
         text = match[1]
     key = fingerprint(text)

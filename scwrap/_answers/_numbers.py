@@ -36,7 +36,8 @@ _NUMBER = re.compile(
     rf"|(?P<digits>{DIGITS})"
     r"(?:(?:[eE]| ?(?:[x×*·]|\\times|\\cdot) ?10 ?(?:\^|\*\*) ?)"
     r"(?P<open>[{(])?(?P<exponent>[-+]?\d{1,3})(?(open)[})]))?(?:st\b|nd\b|rd\b|th\b)?"
-    rf"|(?P<spelled>{SPELLED})(?:[ -](?P<part>{'|'.join(_PARTS)})s?\b)?"
+    rf"|(?P<spelled>{SPELLED})"
+    rf"(?:(?P<half> and a half)|[ -](?P<part>{'|'.join(_PARTS)})s?\b)?"
     rf")(?: ?(?P<scale>(?i:{_SCALE}))(?![a-z]))?(?P<rest>(?![\d.,]).*)"
 )
 _OUT_OF = re.compile(r"(\d++(?:\.\d++)?) ?(?:/|out of) ?(\d++)(?: stars| points)?")
@@ -75,7 +76,9 @@ def _touching_unit(rest: str) -> bool:
 def _size(match: re.Match[str], decimal_comma: bool) -> Fraction | None:
     if match["spelled"]:
         whole = _spelled(match["spelled"])
-        return None if whole is None else Fraction(whole, _PARTS.get(match["part"], 1))
+        if whole is None:
+            return None
+        return Fraction(whole, _PARTS.get(match["part"], 1)) + Fraction(bool(match["half"]), 2)
     if match["digits"]:
         size = _digits(match["digits"], decimal_comma)
         if size is None or not match["exponent"]:

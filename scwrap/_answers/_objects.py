@@ -24,7 +24,7 @@ def key_for(value: Any) -> Hashable:
         return ("list", *map(key_for, value))
     if dataclasses.is_dataclass(value):
         parts = [getattr(value, f.name) for f in dataclasses.fields(value) if f.compare]
-        return type(value), key_for(parts)
+        return type(value).__qualname__, key_for(parts)
     for method in ("model_dump", "tolist", "to_dict"):  # Pydantic, NumPy, pandas.
         if hasattr(value, method):
             return key_for(getattr(value, method)())

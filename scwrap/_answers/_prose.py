@@ -17,7 +17,16 @@ NEGATION = re.compile(
     r"(?i)\b(?:not|no|never|neither|nor|cannot|incorrect|wrong|unlikely|eliminated?|except)\b"
     r"|n't|rule[sd]? out|不|错误"
 )
-_CONTRAST = re.compile(r"(?i)(?:,? (?:rather than|instead of)|, not|, and not) [^,.;]++")
+_CONTRAST = re.compile(
+    r"(?i)(?:,? (?:rather than|instead of)|, not|, and not) [^,.;]++"
+    r"|\bnot (?:[\w-]++,? ){1,4}?but\b"
+)
+
+
+def affirmed(sentence: str) -> str:
+    """`sentence` without what it sets its claim against: "rather than B", "not B but"."""
+    return _CONTRAST.sub("", sentence)
+
 
 _ATOM = rf"(?:{DIGITS}|\\(?:frac|sqrt|pi)|[√π]|sqrt\()"
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
@@ -33,10 +42,17 @@ _SPELLED = re.compile(rf"\b(?!(?i:one of|the one|a half)){SPELLED}")
 _NOISE = re.compile(
     r"<<[^<>]*+>>|(?<=[\w.] )\[\d++\]|^(?:Step )?\d\d?[.):] |\([^()]*+\)(?=\W*+$)(?<=[a-z]\))"
 )
+_SO = re.compile(r", (?:so|thus|therefore|leaving|giving|making|for a total)\b")
 _EQUALS = re.compile(r"=|≈|\\approx")
-_ANNOUNCED = re.compile(
-    r"(?:\b(?:is|are|was|were|be|equals|gives?|gets?|has|have|total of)|[:是为])"
-    r" ?(?:about |approximately |only )?$"
+_VERB = (
+    r"\b(?:is|are|was|were|be|as|equals|ha(?:s|ve)|total of|comes to"
+    r"|(?:give|get|make|earn|pay|need|cost|take|leave)s?)"
+)
+_ANNOUNCED = re.compile(rf"(?:{_VERB}|[:是为]) ?(?:about |approximately |only )?$")
+# A sentence that ends on a figure which it announces.
+RESULT = re.compile(
+    rf"(?:^(?:So|Therefore|Thus|Hence)\b.*|{_VERB}) (?:[A-Z]\w++ |about )?\W{{0,3}}\d\S*+"
+    r"(?: [a-z\d]\S*+){0,3}$"
 )
 _BOUND = re.compile(r"(?:[<>≤≥]|\\[lg]eq?|\b(?:than|not|between|step|table|figure)) ?$", re.I)
 
@@ -47,9 +63,11 @@ def number_in(sentence: str, question: Question, *, sure: bool = False) -> Value
     Among several it is the one that the question did not give. If that leaves a choice, `sure`
     gives up; otherwise it is the one that counts what was asked, or that a verb announces.
     """
-    sentence = _CONTRAST.sub("", _NOISE.sub("", sentence))
+    sentence = affirmed(_NOISE.sub("", sentence))
     if sure and len(re.findall(r"\b[a-zA-Z] ?=", sentence)) > 1:
         return None
+    outcome = _SO.split(sentence)[-1]
+    sentence = outcome if re.search(r"\d", outcome) else sentence
     *working, sentence = _EQUALS.split(sentence)
     figures = list(_FIGURE.finditer(sentence))
     if not figures and question.wants_number:
@@ -105,7 +123,7 @@ def _with_unit(figure: str, after: str, question: Question) -> Value | None:
 def label_in(sentence: str, labels: Sequence[str]) -> Value | None:
     """The one of `labels` that plain `sentence` affirms."""
     lower = sentence.lower()
-    kept = _CONTRAST.sub("", lower)
+    kept = affirmed(lower)
     found = mentioned(kept, labels) or mentioned(lower, labels)
     if len(found) != 1:
         return None
@@ -133,6 +151,8 @@ def fact_in(sentence: str, question: Question) -> Value | None:
     ]
     if not places or len(places) == len(tokens):
         return None
+    if tokens[places[0]].endswith(("ed", "en")) and tokens[places[0] + 1 :][:1] in (["by"], ["in"]):
+        places = places[1:] or places  # "...was written by" only turns the question's verb around.
     start, end = places[0], places[-1] + 1
     # A name keeps the words that it shares with the question: "Pacific Ocean", "King Charles".
     while end < len(tokens) and tokens[end].istitle() and tokens[end - 1].istitle():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from scwrap._answers._options import options_of
 from scwrap._answers._prompts import turns
 from scwrap._answers._words import GLUE, singular, words
 from scwrap._options import Prompt
@@ -12,12 +13,6 @@ from scwrap._options import Prompt
 _HEAD, _TAIL = 1_500, 6_000
 
 NEW_QUESTION = re.compile(r"\n[ \t#*]*+(?:Q|Question|Problem|QUESTION|Human|User)(?: \d++)?\**+:")
-_MARKER = re.compile(
-    r"(?<![^\s,;:?])(?:\*\*)?(?:[(\[](?P<enclosed>[A-Za-z]|\d\d?)[)\]]"
-    r"|(?P<label>[A-Za-z]|\d\d?)(?:[)．、：]|[.:](?!\d)| -(?= )))(?:\*\*)?"
-)
-_SUBTASK = re.compile(r"(?i)(?:find|compute|calculate|show|prove|explain|determine|what|how)\b")
-_INVITATION = re.compile(r"(?i)(?:\?|\b(?:select|choose|pick|options|choices)\b[^\n]{0,60}+)\s*+$")
 
 _LABEL = r"""(?:["'`][^"'`\n]{1,40}+["'`]|(?:not )?[^\W\d][\w-]*+)"""
 _ALTERNATIVES = re.compile(
@@ -27,41 +22,46 @@ _LABEL_LIST = re.compile(
     r"(?:one of|labels|categories|classes|options|intents)\b[^:\n.]{0,40}+:"
     r"(?:((?:\s*+[-*•] [^\n]++){2,})|\s*+([^\n.]++))"
 )
-_SORTING = re.compile(
-    r"classif|categori|label|sentiment|answer|reply|respond|output|return|whether|decide"
-    r"|true or|yes or|\?"
-)
+_OFFERING = re.compile(r"classif|categori|label|sentiment|answer|reply|respond|output|whether|\?")
 _SENTENCE = re.compile(r"[^.?!\n]++[.?!]?")
 
-_START = r"(?:^|[.?!:\n] ?)(?:please |now |briefly |(?:can|could|would) you (?:please )?|help me )?"
-_WRITING = re.compile(
+# Requests are matched where a sentence begins, in text that has a newline put before it.
+_START = r"[.?!:\n] ?(?:please |now |briefly |(?:can|could|would) you (?:please )?|help me )?"
+_WRITE = re.compile(
     _START + r"(?:write(?! (?:down|your|the (?:final )?answer|only|it|\d))|draft|compose|rewrite"
-    r"|summari[sz]e|paraphrase|translate|describe|explain(?! (?:your|each|briefly|step))|implement"
-    r"|refactor|fix|debug|review|proofread|edit|improve|continue|brainstorm|suggest|recommend"
-    r"|discuss|outline|create|generate|compare|tell me (?:a|about)|give me (?:a|an|some)"
-    r"|how (?:do|can|should) (?:i|we|you)|why)\b|\bsummary of\b|\btl;?dr\b"
+    r"|summari[sz]e|paraphrase|translate|implement|refactor|proofread|tl;?dr)\b"
 )
-_HOW_MANY = re.compile(
-    r"\bhow (?:many|much|old|far|long|fast|tall|high)\b|\b(?:what|which) (?:year|percent|fraction)"
-    r"|\bwhat(?:'s| is| was| are| will be) (?:the|his|her|its|their) (?:\w++ )?(?:sum|total|product"
-    r"|value|area|volume|number|probability|average|mean|remainder|cost|price|speed|perimeter)\b"
-    r"|\bwhat(?:'s| is) [-$(\\]*+\d|=\s*+\??$|多少|wie ?viel|cuánt|combien|quant[oi]|сколько"
+_DISCUSS = re.compile(
+    _START + r"(?:describe|explain(?! your| each| step)|fix|debug|review|edit|improve|continue"
+    r"|brainstorm|suggest|recommend|discuss|outline|create|generate|compare|tell me (?:a|about)"
+    r"|(?:give me|provide) (?:a|an|some)|how (?:do|can|should) (?:i|we|you)|why) "
 )
-_COMPUTE = re.compile(_START + r"(?:calculate|compute|solve|evaluate|simplify|count|convert)\b")
+_NUMBER = re.compile(
+    r"how (?:many|much|old|far|long|fast|tall|high)\b|wh(?:at|ich) (?:year|percent|fraction)"
+    r"|(?:what(?:'s| is| was| are| will be)|find) (?:the|his|her|its|their) (?:\w++ )?(?:sum|total"
+    r"|product|value|area|volume|number|probability|chance|average|mean|remainder|cost|price|speed"
+    r"|perimeter|length|temperature)\b|what(?:'s| is| do) [-$(\\]*+\d|=\s*+\??$"
+    r"|多少|wie ?viel|cuánt|combien|quant[oi]s?\b|сколько"
+    rf"|{_START}(?:calculate|compute|solve|evaluate [^a-z]|simplify|count|convert \d)"
+)
+_CLASSIFY = re.compile(r"classif|categori[sz]e|sentiment|yes or no|true or false|one word")
 _SCORE = re.compile(
-    r"\b(?:rate|score|grade|rating)\b[^\n]{0,120}?(?:\d ?(?:-|–|to|and) ?\d|out of \d|\bscale\b)"
-    r"|\bscale (?:of|from) \d"
+    r"(?:rate|score|grade|rating)\b(?<![a-z]rate)(?<!\ba rate)(?<!the rate)[^\n]{0,120}?"
+    r"(?:\b[01] ?(?:-|–|to|and) ?(?:[3-7]|10|100)\b|out of \d|\bscale\b)|scale (?:of|from) \d"
 )
 _POLAR = re.compile(
-    r"(?:^|[.:,\n] ?)(?:is|are|was|were|does|do|did|has|have|had|can|could|will|would|should)"
-    r" (?!you\b)(?:(?! or )[^.?\n]){1,300}+\?|\byes(?: or |/)no\b|\btrue(?: or |/)false\b"
+    r"[.:,\n] ?(?:is|are|was|were|does|do|did|has|have|had|can|could|will|would|should)"
+    r" (?!you\b)(?:(?! or )[^.?\n]){1,300}+\?|yes(?: or |/)no\b|true(?: or |/)false\b"
 )
+_DATE = re.compile(r"[.,?\n] ?when\b|\bwh(?:at|ich) (?:is |was )?(?:the )?(?:time|date)\b")
 _WH = re.compile(r"\b(?:who|whom|whose|what|which|where|when|name the)\b")
+_FIGURES = re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twice|half|dozen)\b")
 _ALL = re.compile(r"\b(?:find all|all (?:the )?(?:\w++ )?values|roots|solutions|zeros|solve)\b")
-_ORDER = re.compile(r"\b(?:sort|order|ordered|rank|arrange|sequence|respectively)\b")
+_ORDER = re.compile(
+    r"\b(?:sort|(?<!any )order(?! to)|ordered|rank|arrange|sequence|respectively)\b"
+)
 _COMMA_LANGUAGES = re.compile(
-    r"\b(?:ist|wie|und|sind|antwort|est|combien|réponse|les|cuánt[oa]s?|cuál|respuesta|quant[oi]s?"
-    r"|resposta|risposta|hoeveel|antwoord|сколько|ответ)\b"
+    r"\b(?:ist|wie|und|sind|est|combien|les|cuánt[oa]s?|cuál|quant[oi]s?|qual|hoeveel|сколько)\b"
 )
 
 
@@ -69,61 +69,58 @@ def _ends(text: str) -> str:
     return text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n\n{text[-_TAIL:]}"
 
 
+def _request(text: str) -> str:
+    """The opening and closing paragraphs, where a request stands, without what lies between."""
+    paragraphs = text.lower().strip().split("\n\n")
+    return "\n" + "\n".join(dict.fromkeys([paragraphs[0][:600], paragraphs[-1][-600:]]))
+
+
 class Question:
     """The last question of a prompt. Each property is worked out only if a reply needs it."""
 
     def __init__(self, prompt: Prompt | None) -> None:
-        asked, rules = "", ""
+        asked = rules = ""
         for role, text in turns(prompt):
             if role in ("system", "developer"):
                 rules = rules or _ends(text)
             elif role == "user":
                 asked = asked or _ends(text)
-        starts = [match.start() for match in NEW_QUESTION.finditer(asked)]
-        if starts and starts[0] < _HEAD:
-            rules = f"{rules}\n{asked[: starts[0]]}" if len(starts) > 1 else rules
-        self.text = asked[starts[-1] :] if starts else asked
-        self.rules = rules
         self.known = bool(asked or rules)
-        self._asked = asked
+        self._rules = rules
+        self._whole = f"{rules}\n{asked}".lower()
+        starts = [match.start() for match in NEW_QUESTION.finditer(asked)]
+        self._text = asked[starts[-1] :] if starts else asked  # Any before it are examples.
+        self._request = _request(self._text)
 
     def expect(self, *, number: bool = False, labels: Sequence[str] = ()) -> None:
         """Take the caller's word, over the prompt's, for the kind of answer."""
-        self.known, self.wants_writing, self.wants_number = True, False, number
-        self.labels = tuple(labels)
+        self.known = self.is_closed = self.has_figures = True
+        self.wants_writing, self.wants_number = False, number
+        self.labels = tuple({name.lower().replace("_", gap) for name in labels for gap in "_ "})
         if number:
             self.options = {}
-
-    @cached_property
-    def _lower(self) -> str:
-        return f"{self.rules}\n{self.text}".lower().strip()
-
-    @cached_property
-    def _request(self) -> str:
-        """The opening and closing paragraphs, where a request stands, without what it quotes."""
-        paragraphs = self.text.lower().strip().split("\n\n")
-        return "\n".join(dict.fromkeys([paragraphs[0][:600], paragraphs[-1][-600:]]))
+        elif labels and not self.options and all(re.fullmatch("[A-Z]", name) for name in labels):
+            self.options = dict.fromkeys(labels, "")
 
     @cached_property
     def options(self) -> dict[str, str]:
         """The text of each option by its label, for a multiple-choice question."""
-        options = _options(self.text) or _options(self.rules)
-        is_dialogue = len(options) == 2 and _WRITING.search(self._request)
-        return {} if is_dialogue else options
+        options = options_of(self._text) or options_of(self._rules)
+        # "Summarise this: A: Hello. B: Hi." has speakers, not options.
+        return {} if options and _WRITE.match(self._request) else options
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
         """The words that the prompt offers as answers, as in "spam, ham or unsure"."""
-        text = f"{self.rules}\n{self._asked}".lower()
-        for bullets, line in _LABEL_LIST.findall(text):
+        for bullets, line in _LABEL_LIST.findall(self._whole):
             items = bullets.strip().split("\n") if bullets else re.split(r",|\bor\b|\|", line)
             labels = [re.split(r":| - | \(", item.strip(" \t-*•"))[0] for item in items]
             labels = [label.strip("\"'`*[]{} ") for label in labels if label]
             if len(labels) > 1 and all(0 < len(label.split()) <= 4 for label in labels):
                 return tuple(labels)
-        for sentence in _SENTENCE.findall(text):
+        for sentence in _SENTENCE.findall(self._whole):
             listed = " or " in sentence or "/" in sentence or "|" in sentence
-            if listed and _SORTING.search(sentence) and (match := _ALTERNATIVES.search(sentence)):
+            if listed and _OFFERING.search(sentence) and (match := _ALTERNATIVES.search(sentence)):
                 labels = [x.strip("\"'` ") for x in re.split(r",? or |, |[/|]", match[0])]
                 if all(len(label) > 1 and label not in GLUE for label in labels):
                     return tuple(labels)
@@ -132,51 +129,57 @@ class Question:
     @cached_property
     def wants_writing(self) -> bool:
         """Whether it asks for a letter, a summary, code or the like."""
-        if self.options or self.wants_score:
+        request = _request(self._rules) + self._request
+        writing = _WRITE.search(request)
+        if not (writing or _DISCUSS.search(request)) or self.options or self.wants_score:
             return False
-        if match := _WRITING.search(self._request):
-            # "Explain how many..." wants a number, but "Write a function to count how many" not.
-            explains = match[0].endswith(("explain", "why", "describe", "compare"))
-            return not (explains and _HOW_MANY.search(self._request))
-        asks = "?" in self.text or _COMPUTE.search(self._request)
-        return not asks and _WRITING.search(self.rules.lower()) is not None
+        closed = [m.start() for m in (_NUMBER.search(request), _CLASSIFY.search(request)) if m]
+        # "Explain how many..." wants a number, but "Write a function to count how many" does not.
+        return not closed or (writing is not None and writing.start() < min(closed))
 
     @cached_property
     def wants_number(self) -> bool:
-        if self.wants_score:
-            return True
-        asks = _HOW_MANY.search(self._request) or _COMPUTE.search(self._request)
-        return bool(asks) and not self.wants_writing
+        return self.wants_score or (bool(_NUMBER.search(self._request)) and not self.wants_writing)
 
     @cached_property
     def wants_score(self) -> bool:
-        text = self._lower
-        return any(x in text for x in ("rat", "scor", "grade", "scale")) and bool(
-            _SCORE.search(text)
-        )
+        return _SCORE.search(self._whole) is not None
 
     @cached_property
     def wants_truth(self) -> bool:
         return _POLAR.search(self._request) is not None or "yes" in self.labels
 
     @cached_property
+    def wants_date(self) -> bool:
+        return _DATE.search(self._request) is not None
+
+    @cached_property
     def wants_fact(self) -> bool:
-        return len(self.text) < 400 and _WH.search(self._request) is not None
+        return len(self._text) < 400 and _WH.search(self._request) is not None
 
     @cached_property
     def wants_all(self) -> bool:
         """Whether a list in reply is a set of solutions, in no order."""
-        return _ALL.search(self._lower) is not None and not self.wants_order
+        return _ALL.search(self._whole) is not None and not self.wants_order
 
     @cached_property
     def wants_order(self) -> bool:
-        return _ORDER.search(self._lower) is not None
+        return _ORDER.search(self._request) is not None
+
+    @cached_property
+    def is_closed(self) -> bool:
+        """Whether no essay could be the answer."""
+        return bool(self.options) or (self.wants_number and self.has_figures)
+
+    @cached_property
+    def has_figures(self) -> bool:
+        return _FIGURES.search(self._text) is not None or self.wants_score
 
     @cached_property
     def counted(self) -> frozenset[str]:
         """The stems of the words after "how many"."""
         stems = set()
-        for phrase in re.findall(r"how many((?: [\w-]++){1,4})", self._lower)[-1:]:
+        for phrase in re.findall(r"how many((?: [\w-]++){1,4})", self._whole)[-1:]:
             for word in phrase.split():
                 if word in GLUE - {"total"}:
                     break
@@ -185,58 +188,19 @@ class Question:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(words(self.text))
+        return frozenset(words(self._text))
 
     @cached_property
     def numbers(self) -> frozenset[str]:
-        return frozenset(re.findall(r"\d++(?:\.\d++)?", self.text.replace(",", "")))
+        return frozenset(re.findall(r"\d++(?:\.\d++)?", self._text.replace(",", "")))
 
     @cached_property
     def date_order(self) -> str:
-        """ "mm" or "dd", whichever comes first in a date format that the prompt gives."""
-        match = re.search(r"\b(mm|dd)[-/.](?:mm|dd)\b", self._lower)
+        """Which of "mm" and "dd" comes first in a date format that the prompt gives."""
+        match = re.search(r"\b(mm|dd)[-/.](?:mm|dd)\b", self._whole)
         return match[1] if match else ""
 
     @cached_property
     def decimal_comma(self) -> bool:
         """Whether it is in a language that writes 2,5 for two and a half."""
-        found = _COMMA_LANGUAGES.search(self._request)
-        return found is not None and " the " not in self._request
-
-
-def _options(text: str) -> dict[str, str]:
-    runs: dict[str, list[re.Match[str]]] = {}  # The run being built from each of A, a and 1.
-    finished: dict[str, list[re.Match[str]]] = {}
-    for match in _MARKER.finditer(text):
-        label = match["enclosed"] or match["label"]
-        first = "1" if label.isdecimal() else "A" if label.isupper() else "a"
-        place = int(label) - 1 if first == "1" else ord(label) - ord(first)
-        run = runs.get(first, [])
-        starts_line = _starts_line(text, match)
-        if run and _starts_line(text, run[0]) and not starts_line and place != len(run):
-            continue  # A letter in the text of an option.
-        if place == 0:
-            runs[first] = [match]
-        elif run and place == len(run):
-            run.append(match)
-            if starts_line or len(run) > 2 or ")" in match[0]:
-                finished[first] = run
-    for first in "Aa1":
-        if not (run := finished.get(first, [])):
-            continue
-        ends = [match.start() for match in run[1:]] + [len(text)]
-        bodies = [text[m.end() : end].strip() for m, end in zip(run, ends, strict=True)]
-        bodies = [body.partition("\n")[0].strip(" ,;") for body in bodies]
-        # Lists of steps, premises and sub-questions are numbered and lettered too.
-        if first == "1" and not _INVITATION.search(text[: run[0].start()][-100:]):
-            continue
-        if first != "A" and any(_SUBTASK.match(body) for body in bodies):
-            continue
-        labels = [(match["enclosed"] or match["label"]).upper() for match in run]
-        return dict(zip(labels, bodies, strict=True))
-    return {}
-
-
-def _starts_line(text: str, match: re.Match[str]) -> bool:
-    before = text[max(0, match.start() - 8) : match.start()].rstrip(" \t-*")
-    return not before or before.endswith("\n")
+        return " the " not in self._request and bool(_COMMA_LANGUAGES.search(self._request))

@@ -22,6 +22,12 @@ class Value(NamedTuple):
     unit: str = ""
 
 
+class Rounded(NamedTuple):
+    """The key of an irrational number."""
+
+    value: Fraction
+
+
 HEDGE = Value("hedge", None, None)
 
 
@@ -53,8 +59,17 @@ class Reading:
     prose: str = ""  # The free text, by which samples that do not differ in key are compared.
 
 
+def number_of(key: Hashable) -> Fraction | None:
+    """The number that a key stands for, if any."""
+    if isinstance(key, Fraction):
+        return key
+    return (
+        Fraction(key) if isinstance(key, int) else key.value if isinstance(key, Rounded) else None
+    )
+
+
 def answered(value: Value, grade: Grade = Grade.FIRM, prose: str = "") -> Reading:
-    number = value.key if isinstance(value.key, Fraction) else None
+    number = number_of(value.key)
     return Reading(value.shown, None, None, grade, value.key, value.unit, number, prose=prose)
 
 

@@ -4,11 +4,10 @@ import json
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 from scwrap._answers._numbers import exact
-from scwrap._answers._reading import Reading, Value, blank
+from scwrap._answers._reading import Reading, Value, blank, number_of
 
 _MAX_DEPTH = 100
 
@@ -170,7 +169,6 @@ def read_record(value: Any, fields: Mapping[str, Any], names: Sequence[str]) -> 
     if not fields:
         return blank(f"has none of the fields {', '.join(names)}")
     keys = {path: key_of(leaf) for path, leaf in fields.items()}
-    only, *others = keys.values()
-    number = Fraction(only) if not others and isinstance(only, int | Fraction) else None
+    number = number_of(*keys.values()) if len(keys) == 1 else None
     prose = " ".join(leaf for leaf in fields.values() if isinstance(leaf, str))
     return Reading(value, key=frozenset(keys.items()), number=number, fields=keys, prose=prose)

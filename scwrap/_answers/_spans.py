@@ -4,24 +4,27 @@ import re
 
 from scwrap._answers._choices import choice, labels_in, option_with, options_in
 from scwrap._answers._markup import SENTENCE_END, plain, trim
-from scwrap._answers._prose import label_in, number_in
+from scwrap._answers._prose import RESULT, label_in, number_in
 from scwrap._answers._question import Question
-from scwrap._answers._reading import Value
+from scwrap._answers._reading import HEDGE, Value
 from scwrap._answers._records import literal
 from scwrap._answers._values import MAX_PARSED, typed, unhedged
-from scwrap._answers._words import VERBS, phrase, words
+from scwrap._answers._words import DECLINING, VERBS, phrase, words
 
 _PLACEHOLDER = re.compile(
-    r"(?i)<[a-z][\w ]*+>|[\[{(]?(?:(?:your|insert|final|the) )*+(?:answer|number|letter)(?: here)?"
-    r"[\]})]?|\(?n/a\)?|[._?…*$\\ ]*+|\(|\\boxed\{?|i (?:do not|don't|cannot|can't) .*"
+    r"(?i)<[a-z][\w ]*+>|[\[{(]?(?:(?:your|insert|final|the) )*+"
+    r"(?:answer|number|letter)(?: here)?"
+    r"[\]})]?|\(?n/a\)?|[._?…\\ ]*+|\(|\\boxed\{?"
 )
 # After "the answer is", these begin a remark about the answer and not the answer.
 _REMARK = re.compile(
-    r"(?i)(?:not|n't|that|to|in|as|also|based|given|correct|incorrect|right|wrong|consistent|one of"
-    r"|unclear|unknown|uncertain|reasonable|confirmed|verified|simple|obvious|complicated|a bit"
+    r"(?i)(?:not|n't|that|to|in|as|also|based|given|correct|incorrect|right|wrong"
+    r"|consistent|one of"
+    r"|unclear|unknown|uncertain|reasonable|clear|confirmed|verified|simple|obvious|complicated|a bit"
     r"|found|among|expressed|rounded|supposed|expected|going|more|less|between|dependent|it"
     r"|the (?:same|following|one|option))\b"
 )
+_SPEAKING = re.compile(r"(?i)(?:i|we|there|it|the|sorry)\b")
 _COMMENT = re.compile(r"(?:I|This|That|It|Let|Hope|Note|Please|Here|Because|The (?:other|rest))\b")
 _REASON = re.compile(r",? (?:because|since|which is|as it|as this)\b|, (?:which|as) | ?— ?")
 _ASIDE = re.compile(
@@ -35,12 +38,12 @@ def read_span(span: str, question: Question, *, formal: bool) -> Value | None:
     if value := literal(span):
         return value
     text = plain(span) if len(span) <= 20 * MAX_PARSED else span
-    if _PLACEHOLDER.fullmatch(text):
+    if _PLACEHOLDER.fullmatch(trim(text)):
         return None
     if len(text) > MAX_PARSED and not SENTENCE_END.search(text, 0, MAX_PARSED):
         return phrase(trim(text))
     sentence, *later = SENTENCE_END.split(text, maxsplit=1)
-    if not formal and (text[len(sentence) :].startswith("?") or text.endswith("?") and not later):
+    if not formal and sentence.endswith("?"):
         return None
     claim = _REASON.split(sentence, maxsplit=1)[0]
     cuts = [text, sentence, claim, _ASIDE.split(claim, maxsplit=1)[0]]
@@ -51,6 +54,8 @@ def read_span(span: str, question: Question, *, formal: bool) -> Value | None:
             return value
     if not formal and _REMARK.match(unhedged(text)):
         return None
+    if _SPEAKING.match(claim) and DECLINING.search(claim):  # "Not enough information" is a label.
+        return HEDGE
     if value := _within(claim, question):
         return value
     if bold:
@@ -81,6 +86,11 @@ def _within(sentence: str, question: Question) -> Value | None:
         labels = labels_in(sentence, question) or options_in(sentence, question)
         if len(labels) == 1:
             return choice(labels[0], question)
-    if VERBS.isdisjoint(said) and not (question.wants_number and len(said) > 2):
-        return None
-    return number_in(sentence, question, sure=True) or label_in(sentence, question.labels)
+    is_sentence = not VERBS.isdisjoint(said)
+    if question.wants_number:
+        is_figure = is_sentence or len(said) > 2
+    else:  # "Room 5 is empty" is not 5, and nor is "Ann has 5" if the question was who.
+        is_figure = len(said) <= 12 and RESULT.search(sentence) is not None
+        is_figure &= not (question.wants_writing or {"who", "which"} & question.words)
+    figure = number_in(sentence, question, sure=True) if is_figure else None
+    return figure or (label_in(sentence, question.labels) if is_sentence else None)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scwrap._answers._markup import closing_brace
 
-_MAX_STATEMENTS = 12  # Only the last few can matter.
+MAX_STATEMENTS = 12  # Only the last few can matter.
 _MAX_SPAN = 20_000
 
 
@@ -30,7 +30,8 @@ _LINK = re.compile(
     r"(?: (?:to|for|of|in|from|among|here|that) ?[^\n:.=]{0,80}?(?= is\b|:)| choice| option"
     r"| \([^()\n]{1,40}\)| final[e]?| correct[ae]| here)?[*_\"'】}]{0,3}+"
     r"(?:(?P<verb>,? (?:therefore,? |then,? )?(?:is|are|(?:would|should|must|will) be|remains"
-    r"|(?:seems|appears) to be|ist|lautet|es|est|é|è)\b|应?该?[是为為选]|は|은)[*_ ]{0,3}+[:：]?"
+    r"|(?:seems|appears) to be|ist|lautet|es|est|é|è)\b"
+    r"|应?该?[是为為选]|は|은)(?:[*_ ]{0,3}+[:：])?"
     r"|(?P<sign> ?[:：=]|(?<=】)|\((?=[\"'])| [-–—](?= )|(?<=故选))|(?P<heading>[ \t]*+\n))"
 )
 _PRAISE = re.compile(
@@ -38,11 +39,14 @@ _PRAISE = re.compile(
 )
 # Before a cue, these make it a supposition or a remark about some other answer.
 _NOT_A_CLAIM = re.compile(
-    r"\b(?:if|whether|suppose|assume|assuming|unless|otherwise)\b[^.\n]*+$(?<!so the )(?<!then the )"
+    r"\b(?:if|whether|suppose|assume|assuming|unless|otherwise)\b[^.\n]*+$"
+    r"(?<!so the )(?<!then the )"
     r"|\b(?:this|that|each|an|wrong|incorrect|previous|your|original|student's|common) $"
 )
 _LINE_START = re.compile(r"(?:^|[\n.>]|  )[ \t#*_>\"'【{-]*+(?:(?:the|my|correct|short|best) )*+$")
-_LEAD = re.compile(r"(?:[\s:：]|[*_]++(?=[\s:])|#++ |> (?=[\w*$\\]))*+")
+_LEAD = re.compile(
+    r"(?:\n *+[-•] (?=[^\n]*+(?:\n\n|$))|[\s:：]|[*_]++(?=[\s:])|#++ |> (?=[\w*$\\]))*+"
+)
 _BLOCK = re.compile(r"\$\$(.+?)\$\$|\\\[(.+?)\\\]|```\w*+\n(.+?)```", re.S)
 _ROWS = re.compile(
     r"(?:(?:[-*•]|\d\d?[.)]) [^\n]++(?:\n[ \t]*+|$)){2,}+|(?:\d++(?: \d++)++ *+(?:\n|$)){2,}+"
@@ -55,14 +59,14 @@ _BETWEEN_BOXES = re.compile(r"(?:[\s$,;]|\\[()\[\] ,]|\\q?quad|\b(?:and|or)\b|\\
 def statements(text: str) -> Iterator[Statement]:
     """The reply's statements of its answer: those in tags first, and then from the last back."""
     lower = text.replace("İ", "I").lower()  # The one letter that lower() would lengthen.
-    tags: deque[re.Match[str]] = deque(maxlen=_MAX_STATEMENTS)
-    cues: deque[re.Match[str]] = deque(maxlen=_MAX_STATEMENTS * 5)
+    tags: deque[re.Match[str]] = deque(maxlen=MAX_STATEMENTS)
+    cues: deque[re.Match[str]] = deque(maxlen=MAX_STATEMENTS * 5)
     for match in _CUE.finditer(lower):
         (tags if match[0][0] == "<" else cues).append(match)
     for match in reversed(tags):
         end = lower.find(f"</{match['tag']}" if match["tag"] else "<|end_of_box", match.end())
         yield Statement(text[match.end() : end if end >= 0 else None].strip(), formal=True)
-    boxes = [match for match in cues if match["box"]][-_MAX_STATEMENTS:]
+    boxes = [match for match in cues if match["box"]][-MAX_STATEMENTS:]
     for match in reversed(cues):
         if not match["box"]:
             yield from _cued(text, lower, match)
@@ -116,7 +120,7 @@ def _cued(text: str, lower: str, cue: re.Match[str]) -> Iterator[Statement]:
     if before.endswith('"') and (quoted := re.match(r'"(.*)"[\s,}]*+$|(.*?)[\s,}]*+$', span[:999])):
         span = quoted[1] or quoted[2] or ""  # A field of JSON too broken to parse.
     elif link["sign"] == "(":
-        span = span.rpartition(")")[0]
+        span = re.split(r"""(?<=["'])\)""", span)[0]  # Answer("B")
     yield Statement(
         span, formal=is_final or (not link["verb"] and (starts_line or not cue[0].isascii()))
     )
@@ -126,7 +130,7 @@ def span_at(text: str, start: int) -> str:
     """What follows a cue: the rest of its line, or the block that it introduces."""
     window = text[start : start + _MAX_SPAN]
     for _ in range(2):
-        window = window[lead.end() if (lead := _LEAD.match(window)) else 0 :]
+        window = _LEAD.sub("", window, count=1)
         if block := _BLOCK.match(window):
             return block[block.lastindex or 0]
         if rows := _ROWS.match(window):
@@ -134,5 +138,5 @@ def span_at(text: str, start: int) -> str:
         line, _, rest = window.partition("\n")
         if not (rest and line.rstrip("* ").endswith(":")):
             break
-        window = rest
-    return re.sub(r"^[-•] (?=\D)|</?(?:eo[ae]|answer)>.*", "", line)
+        window = f"\n{rest}"
+    return re.split(r"</?(?:eo[ae]|answer)>", line)[0]

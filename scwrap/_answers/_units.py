@@ -73,7 +73,7 @@ def unit_of(text: str, asked: frozenset[str]) -> str | None:
     such as "in total".
     """
     known, rest = leading_measure(text.split())
-    nouns = []
+    nouns: list[str] = []
     for place, word in enumerate(rest):
         if word in GLUE:
             tail = rest[place:]

@@ -28,7 +28,14 @@ GLUE = (
     )
 )
 
-WORD = re.compile(r"\w++(?:'\w++)?")
+DECLINING = re.compile(
+    r"(?i)\b(?:i|we)(?: am|['’]m| are)?(?: really| still| simply)? (?:can ?not|can['’]t|won['’]t"
+    r"|do(?:n['’]t| not) (?:know|have)|unable|not (?:sure|able|certain))\b|\bno idea\b"
+    r"|(?:cannot|can['’]t) be (?:determined|answered|solved)"
+    r"|(?:not enough|insufficient) information"
+    r"|\b(?:impossible|hard|not possible) to (?:say|tell|determine)|please provide"
+)
+_WORD = re.compile(r"\w++(?:'\w++)?")
 
 _TRUTHS = {
     **dict.fromkeys(("yes", "true", "ja", "oui", "sí", "sim", "да", "是", "是的", "はい"), True),
@@ -58,7 +65,7 @@ def phrase(text: str) -> Value:
 
 
 def words(text: str) -> list[str]:
-    return WORD.findall(text.lower())
+    return _WORD.findall(text.lower())
 
 
 def singular(word: str) -> str:

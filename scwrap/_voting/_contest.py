@@ -44,7 +44,7 @@ class Contest:
     """
 
     def __init__(self, papers: Sequence[Paper], options: VoteOptions) -> None:
-        self.excluded: dict[Paper, str] = {}
+        self.excluded = {p: p.reading.reason or "cancelled" for p in papers if not p.counted}
         self.races: list[Race] = []
         self.is_median = options.get("aggregate") == "median"
         whole = [p for p in papers if p.counted and p.reading.grade > Grade.VOID]
@@ -77,12 +77,12 @@ class Contest:
         answers = [paper for paper in texts if paper.reading.reason is None]
         strays = [paper for paper in answers if paper.reading.grade == Grade.STRAY]
         if self.free:
-            self.excluded = dict.fromkeys(answers, "open-ended")
+            self.excluded |= dict.fromkeys(answers, "open-ended")
         elif self.is_median:
-            self.excluded = {p: "not a number" for p in answers if p.reading.number is None}
+            self.excluded |= {p: "not a number" for p in answers if p.reading.number is None}
         elif len(strays) <= 0.8 * len(answers):
             # If nearly all are off the list, it was the list that was misread.
-            self.excluded = dict.fromkeys(strays, "not one of the options")
+            self.excluded |= dict.fromkeys(strays, "not one of the options")
         return [paper for paper in answers if paper not in self.excluded]
 
     def _rank(self, groups: Iterable[list[Paper]]) -> list[Group]:
@@ -144,12 +144,10 @@ def _by_answer(papers: Iterable[Paper]) -> Iterable[list[Paper]]:
 def _free_text(papers: Sequence[Paper]) -> list[Paper]:
     """The replies to choose among if the vote is open-ended, and else none."""
     replies = [paper for paper in papers if paper.reading.grade >= Grade.FREE]
-    if any(paper.reading.grade == Grade.FIRM for paper in replies):
-        return []
+    grades = Counter(paper.reading.grade for paper in replies)
     repeats = Counter(paper.reading.key for paper in replies)
-    free = sum(
-        reading.grade == Grade.FREE
-        or (reading.grade == Grade.WORDY and repeats[reading.key] == 1 and len(replies) > 1)
-        for reading in (paper.reading for paper in replies)
-    )
+    free = sum(p.reading.grade == Grade.WORDY and repeats[p.reading.key] == 1 for p in replies)
+    free = free if len(replies) > 1 else 0
+    if not grades[Grade.FIRM]:  # Beside a firm answer, free text is only a failure to give one.
+        free += grades[Grade.FREE]
     return replies if 2 * free > len(replies) else []

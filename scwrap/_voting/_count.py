@@ -81,25 +81,14 @@ def count(papers: Sequence[Paper], options: VoteOptions, *, pick: int | None = N
             notes.append("The winning calls differ in their free text. This is the most central.")
     else:
         winner, method = _without_answer(papers, contest, pick)
-    units = {paper.reading.unit for group in groups for paper in group.papers}
-    tally = [
-        Entry(_shown(group, contest, groups, units), group.size, group.score) for group in groups
-    ]
+    tally = _tally(groups, contest)
     support = groups[0].size if contest.rivals else contest.texts.size
-    if contest.texts.papers and not contest.rivals:
-        tally.insert(0, Entry(None, contest.texts.size, contest.texts.score))
+
     return Result(
         answer=tally[0].answer if tally else None,
         text=winner.sample.text,
         tally=tuple(tally),
-        samples=tuple(
-            ballot(
-                p,
-                weights.of.get(p, 0.0),
-                contest.excluded.get(p) if p.counted else p.reading.reason or "cancelled",
-            )
-            for p in papers
-        ),
+        samples=tuple(ballot(p, weights.of.get(p, 0.0), contest.excluded.get(p)) for p in papers),
         winner=papers.index(winner),
         agreement=support / drawn if drawn else 0.0,
         tied=any(race.tied for race in races),
@@ -144,32 +133,36 @@ def _without_answer(
     papers: Sequence[Paper], contest: Contest, pick: int | None
 ) -> tuple[Paper, Method]:
     if not contest.free:
-        pool = contest.texts.papers or papers
-        return max(
-            pool,
-            key=lambda p: (
-                p.counted,
-                p.reading.grade,
-                p.sample.error is None,
-                bool(p.sample.text.strip()),
-                not p.sample.truncated,
-            ),
-        ), "vote"
+        return max(contest.texts.papers or papers, key=_usefulness), "vote"
     for paper in contest.free:
         if paper.index == pick:
             return paper, "judge"
     return max(contest.free, key=centrality(contest.free).__getitem__), "central"
 
 
-def _shown(group: Group, contest: Contest, groups: Sequence[Group], units: set[str]) -> Any:
-    """The group's commonest spelling, with its unit if the vote has more than one."""
+def _usefulness(paper: Paper) -> tuple[int, ...]:
+    sample = paper.sample
+    has_content = bool(sample.text.strip() or sample.tool_calls)
+    return paper.reading.grade, sample.error is None, has_content, not sample.truncated
+
+
+def _tally(groups: Sequence[Group], contest: Contest) -> list[Entry[Any]]:
+    units = {paper.reading.unit for group in groups for paper in group.papers} - {""}
+    tally = [Entry(_shown(g, contest, len(units) > 1), g.size, g.score) for g in groups]
+    if contest.texts.papers and not contest.rivals:  # Replying in text beat calling a tool.
+        tally.insert(0, Entry(None, contest.texts.size, contest.texts.score))
+    return tally
+
+
+def _shown(group: Group, contest: Contest, with_unit: bool) -> Any:
+    """The group's answer in its commonest spelling."""
     best = _best(group, contest).reading
     if not isinstance(best.value, str):
         return best.value
     spellings = Counter(p.reading.value for p in group.papers if isinstance(p.reading.value, str))
     shown = min(spellings, key=lambda text: (-spellings[text], len(text), text))
     unit = max(paper.reading.unit for paper in group.papers)
-    if not unit or len(units) - ("" in units) < 2 or shown.endswith(unit):
+    if not (unit and with_unit) or shown.endswith(unit):
         return shown
     if unit in "$€£¥₹":
         return unit + shown

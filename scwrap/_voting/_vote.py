@@ -1,6 +1,5 @@
 """Voting on samples that are already in hand."""
 
-import inspect
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar, Unpack, overload
@@ -14,11 +13,6 @@ from scwrap._voting._paper import Paper
 
 T = TypeVar("T")
 Samples = Iterable[str | Sample]
-
-_ASYNC = (
-    "vote() cannot await an async answer function. Pass a plain function, or use "
-    "`await scwrap.poll(...)`."
-)
 
 
 @overload
@@ -74,15 +68,15 @@ def vote(
             f"samples must be a list of replies, not {type(samples).__name__}. "
             "For a single reply, pass [reply]."
         )
-    if inspect.iscoroutinefunction(answer):
-        raise TypeError(_ASYNC)
     reader = Reader(prompt, answer, options.get("fields"))
     papers = []
     for index, sample in enumerate(map(as_sample, samples)):
         reading = reader.read(sample)
         if not isinstance(reading, Reading):
-            getattr(reading, "close", lambda: None)()  # Or Python warns that it was never awaited.
-            raise TypeError(_ASYNC)
+            raise TypeError(
+                "vote() cannot await an async answer function. Pass a plain function, or use "
+                "`await scwrap.poll(...)`."
+            )
         papers.append(Paper(index, sample, reading))
     if not papers:
         raise ValueError("There are no samples to vote on. Pass at least one.")
