@@ -1,22 +1,20 @@
 """The options, declared and checked once for every entry point."""
 
 import math
-import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
 from scwrap._sample import Ballot, Sample
-from scwrap._stopping import Adaptive
+from scwrap._stopping import MAX_SAMPLES, Adaptive
 
 T = TypeVar("T")
 
-MAX_SAMPLES = 100_000
-
 Messages: TypeAlias = Sequence[Mapping[str, Any]]
 Prompt: TypeAlias = str | Messages
-# What `answer=` takes. It is a parameter of its own, so that it can set the result's type.
-AnswerSpec: TypeAlias = type[T] | Callable[[str], T | None] | Sequence[T] | re.Pattern[str]
+# The forms of `answer=` that give the answer a type. It is a parameter of its own, not one of the
+# options below, so that it can set the type of the result.
 AsyncAnswer: TypeAlias = Callable[[str], Awaitable[T | None]]
+SyncAnswer: TypeAlias = Callable[[str], T | None] | Collection[T]
 
 
 class VoteOptions(TypedDict, total=False):
@@ -44,6 +42,14 @@ class ModelOptions(PollOptions, total=False):
     temperature: float | None
 
 
+class WrapOptions(ModelOptions, total=False):
+    """How a wrapped client behaves."""
+
+    answer: object
+    usage: Literal["total", "winner"]  # Whose usage a response reports.
+    billed_tools: bool  # Vote even when hosted tools are billed by use.
+
+
 def _number(value: object, kind: type | tuple[type, ...] = (int, float)) -> Any:
     """`value` if it is a number, else NaN, which fails every comparison."""
     return value if isinstance(value, kind) and not isinstance(value, bool) else math.nan
@@ -60,7 +66,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     ),
     "aggregate": (lambda v: v in ("mode", "median"), '"mode" or "median"'),
     "n": (
-        lambda v: 1 <= _number(v.max if isinstance(v, Adaptive) else v, int) <= MAX_SAMPLES,
+        lambda v: isinstance(v, Adaptive) or 1 <= _number(v, int) <= MAX_SAMPLES,
         f"a whole number from 1 to {MAX_SAMPLES:,}, or scwrap.Adaptive()",
     ),
     "concurrency": (lambda v: v is None or _number(v, int) >= 1, "a whole number from 1 up"),
@@ -71,6 +77,8 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "timeout": (lambda v: v is None or _number(v) > 0, "a number of seconds above 0"),
     "on_sample": (lambda v: v is None or callable(v), "a function that takes a sample"),
     "temperature": (lambda v: v is None or 0 <= _number(v) < math.inf, "a number from 0 up"),
+    "usage": (lambda v: v in ("total", "winner"), '"total" or "winner"'),
+    "billed_tools": (lambda v: isinstance(v, bool), "True or False"),
 }
 
 

@@ -21,6 +21,7 @@ StopReason = Literal[
     "error",  # An error that would meet every further request, such as an empty account.
     "side_effects",  # The call would change state, so it went once.
     "billed_tools",  # The call has hosted tools that are billed by use, so it went once.
+    "not_votable",  # The call has no one reply to vote on, so it went once.
 ]
 
 

@@ -1,0 +1,5 @@
+import sys
+
+from scwrap._cli import main
+
+sys.exit(main())

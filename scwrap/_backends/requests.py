@@ -1,0 +1,212 @@
+"""Samples from a server: each request waits its turn, is negotiated, retried and billed."""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from scwrap._backends.additions import logprob_additions, marked_for_caching, stream_additions
+from scwrap._backends.faults import BackendError, Fault, diagnose, redact
+from scwrap._backends.limited import LimitedSource
+from scwrap._backends.negotiation import Addition, Negotiation, Offer
+from scwrap._backends.retries import retrying, wait_after
+from scwrap._backends.seeds import seed_for
+from scwrap._backends.transport import Exchange, Transport
+from scwrap._backends.wire import (
+    BadReply,
+    Body,
+    Format,
+    Reply,
+    add_usage,
+    decode_events,
+    reject_error,
+)
+from scwrap._options import ModelOptions
+from scwrap._sample import Sample
+from scwrap._sampling import rough_tokens
+from scwrap._stopping import Adaptive
+
+
+class RequestSource(LimitedSource):
+    """Sends `body` for each sample. `additions` are the entry point's, such as a temperature."""
+
+    def __init__(
+        self,
+        wire: Format,
+        transport: Transport,
+        body: Body,
+        options: ModelOptions,
+        additions: Mapping[str, Addition],
+        notes: Sequence[str] = (),
+    ) -> None:
+        endpoint = transport.endpoint
+        super().__init__(endpoint.limits, options)
+        if options.get("weighting") == "logprob" and not wire.tunable:
+            raise ValueError('Anthropic gives no logprobs. Use weighting="auto" or "majority".')
+        self.wire, self.body = wire, body
+        self.patience = transport.timeout
+        #: The provider's own usage records, summed.
+        self.usage: dict[str, object] | None = None
+        self._transport = transport
+        self._notes = notes
+        self._alone = options.get("n") == 1
+        self._open: dict[int, Exchange] = {}
+        self._prompt_tokens: int | None = None
+
+        # Until its first reply tells, a server on plain HTTP may be llama.cpp.
+        llamacpp = endpoint.is_llamacpp
+        llamacpp = transport.url.startswith("http:") if llamacpp is None else llamacpp
+        eager = isinstance(rule := options.get("n"), Adaptive) and rule.eager
+        # A cached prompt can be read only once its first response has begun.
+        self._cold = not self._alone and marked_for_caching(body)
+        # Streams cost CPU. They pay where requests get cancelled, which only closing a stream
+        # does for certain, and where we need to see a response begin.
+        pays = llamacpp or eager or self._cold or options.get("timeout") is not None
+        # An eager vote acts on each sample as it ends, and one request's samples end together.
+        self._batched = wire.allows_n(body) and not (eager and not endpoint.is_llamacpp)
+        logprobs = logprob_additions(wire, body, options, llamacpp=llamacpp)
+        self._own_logprobs = bool(logprobs)
+        # What a model takes depends on how much it reasons.
+        setting = body.get("model"), body.get("reasoning_effort"), body.get("reasoning")
+        self._terms = Negotiation(
+            body,
+            {**additions, **logprobs, **stream_additions(wire, body, pays=pays)},
+            endpoint.quirks[wire.path, *map(str, setting)],
+        )
+
+    def batch(self) -> int:
+        if not self._batched:
+            return 1
+        return min(self._terms.batch(), self.limits.slots or self._terms.batch())
+
+    def burst(self) -> int:
+        return 1 if self._cold else super().burst()
+
+    def prompt_tokens(self) -> int:
+        if self._prompt_tokens is None:
+            self._prompt_tokens = rough_tokens(str(self.body))
+        return self._prompt_tokens
+
+    def notes(self) -> Sequence[str]:
+        return [*self._notes, *self._terms.notes()]
+
+    async def draw(self, indices: range, under_way: Callable[[], None]) -> Sequence[Sample]:
+        try:
+            attempt = partial(self._negotiate, indices, under_way)
+            return await retrying(attempt, self._transport.max_retries)
+        except Exception as error:
+            if self.doom is None and (fault := diagnose(error)).dooms_vote:
+                self.doom = error
+                advice = _advice(fault, self._transport.url)
+                if advice and not isinstance(error, BackendError):  # Ours have it already.
+                    error.add_note(advice)
+            raise
+
+    def salvage(self, indices: range) -> Sequence[Sample]:
+        exchange = self._open.pop(indices.start, None)
+        if exchange is None or not exchange.body.get("stream"):
+            return ()
+        try:
+            reply, samples = self._read(exchange, partial=True)
+        except BadReply:
+            return ()
+        return self.received(indices, reply, samples)
+
+    def received(self, indices: range, reply: Reply, samples: list[Sample]) -> list[Sample]:
+        """Called with every good reply, for a subclass that needs more than the samples."""
+        return samples
+
+    async def _negotiate(self, indices: range, under_way: Callable[[], None]) -> Sequence[Sample]:
+        def began() -> None:
+            self._cold = False
+            under_way()
+
+        while True:
+            wanted = min(len(indices), self.batch())
+            release = await self.turn(wanted)
+            try:
+                if not self._cold:
+                    under_way()
+                await asyncio.sleep(0)  # The whole burst is on its way before any of it can fail.
+                offer = self._offer(indices.start, min(wanted, self.batch()))
+            except BaseException:
+                release()
+                raise
+            exchange = Exchange(offer.body, release, began, timed_whole="stream" in offer.added)
+            try:
+                reply, samples = await self._send(indices.start, exchange)
+            except Exception as error:
+                redact(error, self._transport.keys())
+                fault = diagnose(error)
+                if fault.status == 429 and fault.transient:
+                    self.limits.pause(wait_after(fault))
+                if self._terms.concede(offer, fault):
+                    continue
+                raise
+            self._terms.accept(offer, len(samples))
+            return self.received(indices, reply, samples)
+
+    def _offer(self, first: int, samples: int) -> Offer:
+        offer = self._terms.offer(samples)
+        # llama.cpp takes a negative seed to mean none.
+        if isinstance(seed := self.body.get("seed"), int) and seed != -1 and not self._alone:
+            offer.body["seed"] = seed_for(seed, first)
+        return offer
+
+    async def _send(self, first: int, exchange: Exchange) -> tuple[Reply, list[Sample]]:
+        self.meter.requests += 1
+        self._open[first] = exchange  # It stays if we are cancelled, for `salvage`.
+        try:
+            await self._transport.send(exchange)
+            endpoint = self._transport.endpoint
+            server = exchange.response.headers.get("server", "")
+            endpoint.is_llamacpp = endpoint.is_llamacpp or server.startswith("llama.cpp")
+            read = self._read(exchange)
+        except Exception as error:
+            self.meter.failed += 1
+            del self._open[first]
+            if isinstance(error, BadReply):
+                raise self._transport.error(error, exchange.response) from error.__cause__
+            raise
+        self.meter.answered += 1
+        del self._open[first]
+        return read
+
+    def _read(self, exchange: Exchange, *, partial: bool = False) -> tuple[Reply, list[Sample]]:
+        content = b"".join(exchange.chunks)
+        if partial:
+            content = content[: content.rfind(b"\n") + 1]
+        try:
+            # Asked for a stream, a server may still answer in one piece.
+            if exchange.body.get("stream") and not content.lstrip().startswith((b"{", b"[")):
+                events = decode_events(content)
+                reply = Reply(
+                    exchange.response, self.wire.assemble(events, partial=partial), events
+                )
+            else:
+                reply = Reply(exchange.response, json.loads(content), None)
+            self._bill(reply.data.get("usage") or {})
+            reject_error(reply.data)
+            samples = self.wire.samples(reply.data, self.body)
+            if self._own_logprobs:
+                self.wire.drop_logprobs(reply)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            start = content[:100].decode(errors="replace")
+            raise BadReply(f"The reply is not a completion. It begins {start!r}.") from error
+        return reply, samples
+
+    def _bill(self, usage: Body) -> None:
+        read, written = self.wire.tokens(usage)
+        self.meter.input_tokens += read
+        self.meter.output_tokens += written
+        self.usage = add_usage(self.usage, usage or None)
+
+
+def _advice(fault: Fault, url: str) -> str | None:
+    if fault.unreachable:
+        return f"Nothing answers at {url}. Start the server, or correct the address."
+    if fault.too_long:
+        return "The prompt is too long for this model. Shorten it, or use a larger context."
+    if fault.status == 401:
+        return f"The server at {url} refused the API key. Check the key and the address."
+    return None
