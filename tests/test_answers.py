@@ -17,6 +17,16 @@ EGGS = "Janet has 16 eggs, eats 3, bakes with 4 and sells the rest at $2. How mu
 AIR = "Which gas makes up most of the air?\nA. Oxygen\nB. Argon\nC. Nitrogen\nD. Carbon dioxide"
 SUMS = "What is 15% of 80?\n(A) 8\n(B) 10\n(C) 12\n(D) 15"
 TONE = 'Classify as positive, negative or neutral: "It broke on day 1."'
+BALL = "A bat and a ball cost $1.10, the bat $1 more. How much is the ball?"
+PAIR = "Which response is better?\n\nResponse A: It is 4.\nResponse B: It is 5."
+ROUTE = [
+    {"role": "system", "content": "Categories:\n- billing: payments\n- technical: bugs"},
+    {"role": "user", "content": "Why was I charged twice? Fix it."},
+]
+STYLED = [
+    {"role": "system", "content": "Write clearly. Explain things simply."},
+    {"role": "user", "content": "What is 17 * 23?"},
+]
 RATE = "Rate this essay on a scale of 1 to 10."
 
 
@@ -109,6 +119,10 @@ def test_reads_a_reply_without_its_prompt(text, answer):
         (PENS, "6 boxes of 14 pens is 84 pens, not 20.", "84"),
         (PENS, "The shop has eighty-four pens.", "84"),
         (PENS, "Multiply:\n\n$$6 \\times 14 = 84$$", "84"),
+        (PENS, "Multiply:\n\\[\n6 \\times 14 = 84 \\text{ pens}\n\\]", "84"),
+        (PENS, "6*14 = 84 pens in the shop", "84"),
+        (PENS, "Since each of 2 halves holds 42, the shop stocks 84.", "84"),
+        (PENS, "```python\nprint(6 * 14)\n<answer>84</answer>", "84"),
         (PENS, "Multiply the two.\n\n84", "84"),
         (PENS, "1. There are 6 boxes.\n2. Each has 14.\n3. Total: 84 pens", "84"),
         (PENS, "6 * 14 = 84 pens\n\nQuestion: A box has 9 pens. How many", "84"),
@@ -165,6 +179,21 @@ def test_reads_a_reply_without_its_prompt(text, answer):
         ("Is this spam or not spam? 'Lunch at 1?'", "This message is not spam.", "not spam"),
         ("Categories: billing, bug report, other\n\nIt crashes.", "A bug report.", "bug report"),
         ("Is the light on or off?", "The switch closes the circuit here.\n\non", "on"),
+        (BALL, "The ball costs $0.05 and the bat costs $1.05.", "0.05"),
+        (BALL, "**The ball costs $0.05.**\n\n2x + 1 = 1.10\nA dime would make it $1.20.", "0.05"),
+        (STYLED, "Sure! 17 multiplied by 23 is 391. Anything else?", "391"),
+        (ROUTE, "This is a billing issue.", "billing"),
+        (ROUTE, "billing (charged 2 times)", "billing"),
+        (ROUTE, "Category: billing - a double charge", "billing"),
+        (PAIR, "Response A is vague. Response B is better.", "B"),
+        (PAIR, "Response B is better than Response A.", "B"),
+        (PAIR, "Winner: Response B", "B"),
+        ("How many r's in strawberry?", "Count: r (1), r (2), r (3).\nThere are 3 r's.", "3"),
+        ("Extract the email: write to bob@x.com", "The email is bob@x.com.", "bob@x.com"),
+        ("Extract the order id: 'about AB-12'", "Order ID: AB-12", "AB-12"),
+        ("What does print(2**3) show?", "The output is:\n```\n8\n```", "8"),
+        (TONE, "It is negative, as it is not positive.", "negative"),
+        (AIR, f"Topic: Air\nQuestion: {AIR}\nThe answer is C.", "C"),
         (RATE, "I would give it a 7 out of 10.", "7"),
         (RATE, "Clarity score: 5\nOverall score: 7", "7"),
         (RATE, "7/10. It makes 3 good points.", "7"),
@@ -182,6 +211,7 @@ def test_reads_a_reply_as_its_prompt_suggests(prompt, text, answer):
         (PENS, "The answer is either 84 or 96."),
         (PENS, "Is the answer 84? Let me think."),
         (PENS, "The answer is not 20."),
+        (PENS, "Finally, we multiply this by 14 to get the total."),
         (PENS, "Final answer: I cannot tell from this."),
         (PENS, "Final answer: [your answer here]"),
         (PENS, "Final answer: \\boxed{"),
@@ -191,6 +221,7 @@ def test_reads_a_reply_as_its_prompt_suggests(prompt, text, answer):
         (PENS, '{"reasoning": "6 * 14 = 84, and then'),
         (PENS, '{"answer": null}'),
         (AIR, "The answer is A or C."),
+        (AIR, 'Answer("A") or Answer("C")'),
         (AIR, "The answer is (N/A)."),
         (AIR, "It is not oxygen."),
         (AIR, "A. Oxygen\nB. Argon\nC. Nitrogen\nD. Carbon dioxide"),
@@ -221,6 +252,7 @@ def test_abstains_when_no_answer_is_stated(prompt, text):
         ("Write a haiku.", "Five petals falling\nover 3 stones in the stream\nspring is 1 day old"),
         ("Tell me about Rome.", "Rome is old. Its population is 2.8 million."),
         ("What is photosynthesis?", "It is how plants turn light and 6 CO2 into sugar and oxygen."),
+        ("I have 2 kids and no sleep. Any advice?", "Rest. Most adults need 8 hours."),
         ("hi", "Hello! How can I help you today?"),
         ("How do I reset my router?", "1. Unplug it.\n2. Wait 30 seconds.\n3. Plug it in."),
         ("Summarise this chat.\nA: Lunch?\nB: At 1.", "They agree to have lunch at 1."),

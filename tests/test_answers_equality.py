@@ -21,11 +21,11 @@ def groups(*answers, prompt=None):
     [
         ("1000", "$1,000", "1000.00", "1 000", "1e3", "1 \\times 10^3", "one thousand", "10^3"),
         ("1/2", "0.5", "½", "\\frac12", "one half", "\\tfrac{2}{4}", "2^{-1}", "1/2 or 0.5"),
-        ("2.4 million", "2,400,000", "24,00,000", "2.400.000", "2.4×10⁶", "240万"),
+        ("2.4 million", "2,400,000", "$2.4M", "24,00,000", "2.400.000", "2.4×10⁶", "240万"),
         ("-5", "−5", "minus five", "-$5", "$-5", "negative 5"),
         ("84", "٨٤", "८४", "８４", "eighty-four", "084"),
         ("0.3", "0.30000000000000004"),
-        ("1/3", "0.333333333333333", "0.3333333333333333"),
+        ("1/3", "0.\\overline{3}", "0.333333333333333", "0.3333333333333333"),
         ("2\\frac{1}{2}", "2½", "2.5", "5/2", "two and a half"),
         ("$18", "18 dollars", "18 USD", "\\$18.00", "$18 in total"),
         ("5 km", "5km", "5 kilometres", "5\\,\\mathrm{km}", "5 \\text{ Kilometers}"),
@@ -95,6 +95,9 @@ def test_spellings_of_one_answer_vote_together(answers):
         ("1.2.3", "1.2.4", "1.23"),
         ("192.168.1.1", "192.168.11"),
         ("x = 3", "y = 3"),
+        ("t^3 + 8t + 8 = 0", "t^3 + 8 = 0", "0"),
+        ("a + b = 6", "a - b = 6"),
+        ("All reals except x = -4", "-4"),
         ("x + y = 5", "x - y = 5", "5"),
         ("x", "|x|", "\\sqrt{x^2}+0y", "-x"),
         ("\\sin x", "\\cos x", "\\sin 2x", "2\\sin x", "\\sin^{-1} x", "\\frac{1}{\\sin x}"),
@@ -102,7 +105,6 @@ def test_spellings_of_one_answer_vote_together(answers):
         ("2k - 3 m", "2k - 3"),
         ("(1, 2)", "(2, 1)", "[1, 2]", "\\{1, 2\\}"),
         ("1, 2, 3", "3, 2, 1", "123"),
-        ("(1 + 2) * 8 = 24", "4 * 6 = 24"),
         ("listen", "silent"),
         ("B12", "12B", "B6"),
         ("H2O", "H2O2"),
@@ -131,6 +133,12 @@ def test_a_bare_value_joins_a_unit_only_if_it_is_the_one_given():
 
 def test_what_the_question_counts_goes_without_saying():
     assert groups("5 pupils", "5 children", "5", prompt="How many pupils walk?") == [("5", 3)]
+
+
+def test_working_counts_only_where_it_was_asked_for():
+    answers = "(1 + 2) * 8 = 24", "4 * 6 = 24"
+    assert groups(*answers) == [("24", 2)]
+    assert len(groups(*answers, prompt="Make 24 with the four operations.")) == 2
 
 
 def test_the_prompt_says_whether_a_list_has_an_order():

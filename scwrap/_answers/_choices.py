@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from scwrap._answers._markup import plain, trim
+from scwrap._answers._options import NOUNS
 from scwrap._answers._question import Question
 from scwrap._answers._reading import HEDGE, Value
 from scwrap._answers._values import value_of
 from scwrap._answers._words import phrase
 
-_NOUN = r"(?:(?i:(?:the )?(?:option|choice|letter|answer|statement)s?) |选项 ?)"
+_NOUN = rf"(?:(?i:(?:the )?(?:{NOUNS})s?) |选项 ?)"
 _ONE = rf"{_NOUN}?[(\[{{]? ?(?:[A-Za-z]|\d\d?)(?![\w']|\.\d)(?: ?[)\]}}])?"
 _LEADING = re.compile(rf"{_ONE}(?:(?:,? (?:and|or|&) |, ?| ?/ ?|和){_ONE}(?! [a-z]))*+", re.A)
 _LABEL = re.compile(r"\b(?:[A-Za-z]|\d\d?)\b", re.A)
@@ -21,7 +22,7 @@ _AFTER_LABEL = re.compile(
 )
 _MENTION = re.compile(
     r"(?<![\w)])\(([A-Z])\)|(?<![\w(/])([A-Z])\)"
-    r"|(?i:option|choice|answer|letter|选项|选) ?\(?([A-Z]|\d\b)(?![a-zA-Z])"
+    rf"|(?i:{NOUNS}|选项|选) ?\(?([A-Z]|\d\b)(?![a-zA-Z])"
     r"|(?:\b(?:is|be|with|pick|choose|select)|:|是|为) ?([A-Z])(?=[.:,]|$)"
     r"|([A-Z])(?:选项|项)",
     re.A,

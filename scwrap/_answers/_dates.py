@@ -23,6 +23,7 @@ _MOMENT = re.compile(rf"(?P<named>{_NAMED})|(?P<numeric>{_NUMERIC})|(?P<time>{_T
 
 def moment(text: str, question: Question) -> Value | None:
     lower = {"noon": "12:00", "midnight": "0:00"}.get(text.lower(), text.lower())
+    lower = lower.replace(" o'clock", ":00")
     if not (match := _MOMENT.fullmatch(lower)):
         return None
     numbers = [int(digits) for digits in re.findall(r"\d+", lower)]

@@ -84,6 +84,8 @@ def before_run_on(text: str, question: Question) -> str | None:
     if not match or NEW_QUESTION.match(f"\n{text}"):
         return None
     head, tail = text[: match.start()].strip(), text[match.start() :]
+    if question.repeats(text[match.end() :].strip().partition("\n")[0][:80]):
+        return None  # It is only copying out the question that it was asked.
     if "final answer" in tail.lower() and "final answer" not in head.lower():
         return None  # It was asking itself questions on the way.
     reply = Reply(head, question)

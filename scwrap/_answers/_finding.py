@@ -27,6 +27,7 @@ def find(reply: Reply) -> Found | None:
         _inference.verdict,
         _inference.figure,
         _inference.fact,
+        _inference.echo,
         _first_line,
         _short_phrase,
     ):
@@ -66,7 +67,8 @@ def _read_statement(statement: Statement, question: Question) -> Value | None:
 _FIELD = re.compile(
     r"(?:^|(?<=[\n.]))[ \t#*>-]*+(?P<final>(?:final|overall|total|predicted) )?(?P<name>sentiment"
     r"|label|category|class|classification|intent|verdict|decision|prediction|result|output|score"
-    r"|rating|grade|winner|judge?ment|language|priority|conclusion|a(?=: [^\n]{1,30}+\Z))\**+:"
+    r"|rating|grade|winner|judge?ment|language|priority|conclusion|solution"
+    r"|a(?=: [^\n]{1,30}+\Z))\**+:"
     r"|<(?P<tag>label|category|verdict|score|rating|result|sentiment)>|\[\[(?=[^\[\],]{1,9}\]\])",
     re.I,
 )
@@ -93,7 +95,9 @@ def _labelled(reply: Reply) -> Found | None:
     value = read_span(span, question, formal=True)
     if not value or len(str(value.shown).split()) > 6:
         return None
-    is_step = fields.keys() & {"result", "output"} and "\n" in text[field.end() :].lstrip()
+    is_step = (
+        fields.keys() & {"result", "output", "solution"} and "\n" in text[field.end() :].lstrip()
+    )
     return None if is_step else (value, Grade.FIRM if question.is_closed else Grade.LOOSE)
 
 
@@ -112,7 +116,7 @@ def _bare(reply: Reply) -> Found | None:
 def _last_line(reply: Reply) -> Found | None:
     """A value or a word on a line of its own, after the reasoning."""
     before, _, line = reply.text[-ENDING:].rpartition("\n")
-    follows_prose = before.endswith(("\n", ".", ":")) and len(words(before[-200:])) > 4
+    follows_prose = before.endswith(("\n", ".", ":")) and len(words(before[-200:])) > 2
     return _line(line, reply.question) if follows_prose else None
 
 

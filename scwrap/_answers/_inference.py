@@ -4,19 +4,20 @@ import re
 from itertools import islice
 
 from scwrap._answers._choices import chosen, labels_in, options_in
-from scwrap._answers._markup import plain
+from scwrap._answers._markup import SENTENCE_END, plain
 from scwrap._answers._prose import NEGATION, RESULT, affirmed, fact_in, label_in, number_in
 from scwrap._answers._question import Question
 from scwrap._answers._reading import Grade, Value
 from scwrap._answers._reply import CONCLUDING, ENDING, Found, Reply, backwards
 from scwrap._answers._spans import exactly
 from scwrap._answers._values import value_of
-from scwrap._answers._words import DECLINING, truth, words
+from scwrap._answers._words import DECLINING, GLUE, PRONOUNS, VERBS, truth, words
 
 _ITEM = re.compile(r"(?m)^[ \t*-]*+(?:\d\. )?(?:Option )?\(?([A-Z])[).:,]")
 _PRAISE = re.compile(
-    r"(?i)\b(?:(?:is|be|seems) (?:the )?(?:correct|right|best|answer)|the (?:correct|best|closest)"
-    r"|(?:the|is) most \w++|i(?: would|'d|'ll)? (?:choose|pick|select|go with))\b|是正确的|正确$"
+    r"(?i)\b(?:(?:is|be|seems) (?:the )?(?:correct|right|best|better|answer)"
+    r"|the (?:correct|best|closest)|(?:the|is) most \w++"
+    r"|i(?: would|'d|'ll)? (?:choose|pick|select|go with))\b|是正确的|正确$"
 )
 
 
@@ -38,6 +39,8 @@ def option(reply: Reply) -> Found | None:
 def _opening_option(reply: Reply) -> Value | None:
     if re.match(r"\(?[a-z\d][.)] ", reply.opening):
         return None  # The first part of the working.
+    if re.match(r"\w\w++ [A-Z] [a-z]", reply.opening):
+        return None  # "Response A is vague" is about A, and may not be for it.
     for text in (reply.opening, _first_clause(reply)):
         value = exactly(text, reply.question)
         if value and value.kind == "choice" and not _denies(text, value.shown, reply.question):
@@ -83,7 +86,7 @@ def _praised_option(text: str, question: Question) -> Value | None:
 
 def _named(sentence: str, question: Question) -> Value | None:
     """The one option that a plain sentence puts forward."""
-    sentence = affirmed(sentence)
+    sentence = affirmed(sentence).partition(" better than ")[0]
     labels = labels_in(sentence, question) or options_in(sentence, question)
     if len(labels) > 1:  # "Of A and B, the larger is B."
         claim = re.split(r"\b(?:is|be):? ", sentence)[-1]
@@ -104,7 +107,7 @@ def _denies(sentence: str, label: str, question: Question) -> bool:
 
 
 def _first_clause(reply: Reply) -> str:
-    return re.split(r"[,.!:;]| - | ?—", reply.opening, maxsplit=1)[0].strip()
+    return re.split(r"[,.!:;]| - | ?—| \(", reply.opening, maxsplit=1)[0].strip()
 
 
 def verdict(reply: Reply) -> Found | None:
@@ -128,7 +131,12 @@ def verdict(reply: Reply) -> Found | None:
 
 
 _BOLD = re.compile(r"(?<![\w)])\*\*([^*\n]{1,80}+)(?<!:)\*\*(?!:)")
-_GUESSING = re.compile(r"(?i)\b(?:might|could|may) be\b.{0,60}\bor\b|\beither \$?\d|\d or \$?\d")
+# A sentence that guesses, or says what is still to be done.
+_UNSETTLED = re.compile(
+    r"(?i)\b(?:might|could|may) be\b.{0,60}\bor\b|\beither \$?\d|\d or \$?\d"
+    r"|\b(?:multiply|divide|add|subtract|calculate)\b[^=]{0,200}\bto (?:get|find) \D*+$"
+    r"|\bwe need to (?:find|calculate|determine)\b[^=]*+$"
+)
 
 
 def figure(reply: Reply) -> Found | None:
@@ -142,12 +150,15 @@ def figure(reply: Reply) -> Found | None:
     if is_calculation(reply):
         return _calculated(reply)
     # Prose with no working is read only where it ends on a result or opens with what was asked.
-    sentences = []
-    if question.has_figures or not question.known:
-        is_end = question.known or len(reply.text) < 400 or CONCLUDING.match(closing[0])
-        sentences += closing[:1] if is_end and RESULT.search(plain(closing[0])[-200:]) else []
-    if question.wants_number or question.wants_date:
-        sentences.append(closing[0] if CONCLUDING.match(closing[0]) else reply.opening)
+    last, asks = closing[0], question.wants_number or question.wants_date
+    concludes = CONCLUDING.match(last)
+    if question.known:
+        may_end = asks or (question.has_figures and (concludes or question.wants_fact))
+    else:
+        may_end = concludes or len(reply.text) < 400
+    sentences = [last] if may_end and RESULT.search(plain(last)[-200:]) else []
+    if asks:
+        sentences.insert(int(question.has_figures), last if concludes else reply.opening)
     values = (_figure_in(sentence, question, sure=not question.known) for sentence in sentences)
     return next(((value, Grade.LOOSE) for value in values if value), None)
 
@@ -165,9 +176,13 @@ def is_calculation(reply: Reply) -> bool:
 
 def _calculated(reply: Reply) -> Found | None:
     question = reply.question
+    sentences = reply.closing[: 1 if question.options else None]
+    is_announced = re.match(r"[^\n.]{0,99}\*\*", reply.text) and RESULT.search(reply.opening)
+    if is_announced and "**" not in sentences[0] and not CONCLUDING.match(sentences[0]):
+        sentences = [reply.opening]  # The answer comes first, in bold, and its reasons after.
     values = []
-    for sentence in reply.closing[: 1 if question.options else None]:
-        if DECLINING.search(sentence) or _GUESSING.search(sentence):
+    for sentence in sentences:
+        if DECLINING.search(sentence) or _UNSETTLED.search(sentence):
             break
         if value := _figure_in(sentence, question, sure=False):
             # A last remark that only repeats a given is passed over, unless working led to it.
@@ -210,6 +225,25 @@ def comparison(reply: Reply) -> Found | None:
         if match[2] in same and opposite & question.words:
             return value_of(match[3], question), Grade.LOOSE
     return None
+
+
+_ECHO = re.compile(r"((?:[\w'-]++ ){0,5}?[\w'-]++)(?: is:?| was|:) ((?:\S++ ){0,4}\S++)")
+
+
+def echo(reply: Reply) -> Found | None:
+    """The Y of a lone "The X is Y" or "X: Y", where X only repeats the question."""
+    question = reply.question
+    match = _ECHO.fullmatch(plain(reply.text)) if len(reply.text) < 200 else None
+    if not match or question.options or NEGATION.search(match[2]) or SENTENCE_END.search(match[2]):
+        return None
+    subject, rest = set(words(match[1])) - GLUE, words(match[2])
+    if question.known:
+        is_echo = subject and subject <= question.words - {"answer"} and not question.wants_truth
+    else:
+        is_echo = match[1].startswith("The ") and match[2][0].isupper()
+    if not is_echo or not rest or (VERBS | PRONOUNS) & set(rest) or rest[-1] in GLUE:
+        return None
+    return value_of(match[2], question), Grade.LOOSE
 
 
 def fact(reply: Reply) -> Found | None:

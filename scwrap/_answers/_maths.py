@@ -21,8 +21,12 @@ _SIGNS |= {r"\le": "<=", r"\ge": ">=", r"\ne": "!=", r"\ap": "=", r"\in": "in"}
 _ENCLOSED = re.compile(r"(\\\{|\\langle|[(\[{])(.*?)(\\\}|\\rangle|[)\]}])")
 _MATRIX = re.compile(r"\\begin\{[pb]?matrix\}(.*)\\end\{[pb]?matrix\}")
 _PLUS_MINUS = re.compile(r"\\pm|±")
-_NAME = re.compile(r"\\?[^\W\d][\w ]*+(?:\{\w++\})?'*+(?:\(\w\))?")
-_COORDINATE = re.compile(r"(?<![a-zA-Z])[xyz]{1,2}(?![a-zA-Z])")
+_NAME = re.compile(
+    r"(?!.*\b(?:not|except|unless|if)\b)"
+    r"\\?[^\W\d]\w*+(?: \w++){0,3}(?:\{\w++\})?'*+(?:\([\w, ]++\))?|\(\w(?:, ?\w)++\)"
+)
+_PUZZLE = frozenset({"expression", "equation", "operations", "operators"})
+_CURVE = re.compile(r"(?<![a-zA-Z])[xyz]{1,2}(?![a-zA-Z])|= ?0$")
 _TRAILING_UNIT = re.compile(r"(.*?[\d})π]|.*?\\pi)(°| [^\W\d]{2}.*| m(?:/s|\^.*)?)")
 _NOTATION = re.compile(r"[\d\\^+*/=<>()\[{π√∞∅]| - |\b\w-\w\b|^-")
 
@@ -115,21 +119,25 @@ def _relation(text: str, question: Question, depth: int) -> Value | None:
 
 def _equation(text: str, sides: list[str], question: Question, depth: int) -> Value | None:
     left, right = sides[0], sides[-1]
-    is_name = _NAME.fullmatch(left) or (left[:1] == "(" and "," in left)
-    if not is_name and len(sides) == 2 and _COORDINATE.search(text):
-        # A curve is the same with its terms on either side.
+    is_name = _NAME.fullmatch(left) is not None
+    if not is_name and len(sides) == 2 and _CURVE.search(text):
+        # It is the same with its terms on either side.
         keys = fingerprint(f"{left}-({right})"), fingerprint(f"{right}-({left})")
-        return None if keys[0] is None else Value("maths", text, ("=", frozenset(keys)))
-    if not is_name and fingerprint(left) is None:
+        if isinstance(keys[0], tuple):
+            return Value("maths", text, ("=", frozenset(keys)))
+    values = _each([right], question, depth) if is_name or fingerprint(left) is not None else None
+    if not values:
         return None
-    if not (values := _each([right], question, depth)):
-        return None
-    value = values[0]
-    if not is_name and isinstance(fingerprint(left), Fraction) and value.kind == "number":
-        # In "(1 + 2) * 8 = 24" the working may be the answer, so it must agree if it is given.
-        return value._replace(unit=value.unit or f"{left.replace(' ', '')} =")
-    # The lines x = 3 and y = 3 differ, but other names are each sample's own choice.
-    return value._replace(unit=value.unit or f"{left} =") if left in ("x", "y", "z") else value
+    # A name is each sample's own choice, and working is no part of a number. But the lines x = 3
+    # and y = 3 differ, and a puzzle may ask for the working, so such a side must agree if given.
+    if is_name:
+        matters = left in ("x", "y", "z")
+    else:
+        is_arithmetic = isinstance(fingerprint(left), Fraction)
+        matters = not is_arithmetic or not _PUZZLE.isdisjoint(question.words)
+    if values[0].unit or not matters or (question.wants_number and not is_name):
+        return values[0]
+    return values[0]._replace(unit=f"{left.replace(' ', '')} =")
 
 
 def _union(text: str, question: Question, depth: int) -> Value | None:

@@ -1,7 +1,7 @@
 """Numbers as people write them, compared exactly."""
 
 import re
-from decimal import Context, Decimal
+from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 
 from scwrap._answers._question import Question
@@ -16,6 +16,7 @@ _WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {
 }
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "lakh": 10**5, "million": 10**6}
 _SCALES |= {"crore": 10**7, "billion": 10**9, "trillion": 10**12, "万": 10**4, "亿": 10**8}
+_SUMS = {"k": 10**3, "K": 10**3, "m": 10**6, "M": 10**6, "B": 10**9, "bn": 10**9}  # As in $5k.
 _PARTS = {"half": 2, "halves": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
 _PARTS |= {"seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10}
 
@@ -40,6 +41,7 @@ _NUMBER = re.compile(
     rf"(?:(?P<half> and a half)|[ -](?P<part>{'|'.join(_PARTS)})s?\b)?"
     rf")(?: ?(?P<scale>(?i:{_SCALE}))(?![a-z]))?(?P<rest>(?![\d.,]).*)"
 )
+_RECURRING = re.compile(r"(\d++\.\d*+)\\(?:overline|bar)\{(\d++)\}")
 _OUT_OF = re.compile(r"(\d++(?:\.\d++)?) ?(?:/|out of) ?(\d++)(?: stars| points)?")
 
 
@@ -47,10 +49,16 @@ def number(text: str, question: Question) -> Value | None:
     """The quantity that `text` is, with its unit."""
     if question.wants_score and (score := _OUT_OF.fullmatch(text)):
         return quantity(Fraction(score[1]), f"/{score[2]}")
+    if recurring := _RECURRING.fullmatch(text):
+        head, cycle = recurring.groups()
+        tail = Fraction(int(cycle), 10 ** len(cycle) - 1) / 10 ** len(head.partition(".")[2])
+        return quantity(Fraction(head) + tail, as_ratio=True)
     match = _NUMBER.fullmatch(text)
     if not match:
         return None
-    rest = match["rest"]
+    rest, scale = match["rest"], _SCALES.get((match["scale"] or "").lower(), 1)
+    if match["currency"] and rest in _SUMS:
+        rest, scale = "", _SUMS[rest]
     # Letters that touch a number are algebra (2x, 3ab) or a name (3M) unless they are a unit.
     if rest[:1].isalpha() and rest[0].isascii() and not _touching_unit(rest):
         return None
@@ -63,7 +71,7 @@ def number(text: str, question: Question) -> Value | None:
     size = _size(match, question.decimal_comma or unit == "€")
     if size is None:
         return None
-    size *= _SCALES.get((match["scale"] or "").lower(), 1)
+    size *= scale
     negative = match["late_sign"] or match["sign"] not in (None, "+")
     return quantity(-size if negative else size, unit, as_ratio=not match["digits"])
 
@@ -144,6 +152,9 @@ def exact(decimal: Decimal) -> Fraction:
 def quantity(size: Fraction, unit: str = "", *, as_ratio: bool = False) -> Value:
     shown = str(size)
     if size.denominator > 1 and not as_ratio:
-        decimal = Context(prec=max(len(shown), 17)).divide(size.numerator, size.denominator)
+        context = Context(prec=4 * len(shown))  # Enough for any decimal that ends.
+        decimal = context.divide(size.numerator, size.denominator)
+        if context.flags[Inexact]:
+            decimal = Context(prec=15).divide(size.numerator, size.denominator)
         shown = f"{decimal:f}" if decimal.adjusted() > -10 else f"{decimal:e}"
     return Value("number", shown + "%" * unit.startswith("%"), size, unit)

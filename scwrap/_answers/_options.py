@@ -2,10 +2,13 @@
 
 import re
 
+NOUNS = "option|choice|letter|answer|statement|response|assistant|candidate"
+
 _MARKER = re.compile(
     r"(?<![^\s,;:?])(?:\*\*)?(?:[(\[](?P<enclosed>[A-Za-z]|\d\d?)[)\]]"
     r"|(?P<label>[A-Za-z]|\d\d?)(?:[)．、：]|[.:](?!\d)| -(?= )))(?:\*\*)?"
 )
+_LINE_START = re.compile(rf"(?i)\n[ \t*#-]*+(?:(?:{NOUNS}) )?\Z")
 _SUBTASK = re.compile(r"(?i)(?:find|compute|calculate|show|prove|explain|determine|what|how)\b")
 _INVITATION = re.compile(r"(?i)(?:\?|\b(?:select|choose|pick|options|choices)\b[^\n]{0,60}+)\s*+$")
 
@@ -54,5 +57,5 @@ def _label(match: re.Match[str]) -> str:
 
 
 def _starts_line(match: re.Match[str]) -> bool:
-    before = match.string[max(0, match.start() - 8) : match.start()].rstrip(" \t-*")
-    return not before or before.endswith("\n")
+    start = max(0, match.start() - 20)
+    return _LINE_START.search("\n" * (start == 0) + match.string[start : match.start()]) is not None

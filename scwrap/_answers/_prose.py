@@ -11,7 +11,7 @@ from scwrap._answers._question import Question
 from scwrap._answers._reading import Value
 from scwrap._answers._units import CURRENCY, leading_measure
 from scwrap._answers._values import typed, value_of
-from scwrap._answers._words import GLUE, singular
+from scwrap._answers._words import GLUE, singular, words
 
 NEGATION = re.compile(
     r"(?i)\b(?:not|no|never|neither|nor|cannot|incorrect|wrong|unlikely|eliminated?|except)\b"
@@ -42,7 +42,11 @@ _SPELLED = re.compile(rf"\b(?!(?i:one of|the one|a half)){SPELLED}")
 _NOISE = re.compile(
     r"<<[^<>]*+>>|(?<=[\w.] )\[\d++\]|^(?:Step )?\d\d?[.):] |\([^()]*+\)(?=\W*+$)(?<=[a-z]\))"
 )
-_SO = re.compile(r", (?:so|thus|therefore|leaving|giving|making|for a total)\b")
+# What comes before these is a premise.
+_SO = re.compile(
+    r", (?:so|thus|therefore|leaving|giving|making|for a total)\b"
+    r"|^(?:Since|If|Because|After|Given|With)\b.*?, "
+)
 _EQUALS = re.compile(r"=|≈|\\approx")
 _VERB = (
     r"\b(?:is|are|was|were|be|as|equals|ha(?:s|ve)|total of|comes to"
@@ -109,7 +113,14 @@ def _narrowed(
     ]
     if len(counting) == 1:
         return counting
-    return [] if sure else _announced(sentence, counting or figures, sure) or counting or figures
+    if sure:
+        return []
+    figures = _announced(sentence, counting or figures, sure) or counting or figures
+    # "The ball costs 5 and the bat 105": take the clause that is most about what was asked.
+    starts = [0, *(figure.end() for figure in figures[:-1])]
+    clauses = [sentence[start : f.start()] for start, f in zip(starts, figures, strict=True)]
+    overlaps = [len(question.subject & set(map(singular, words(c)))) for c in clauses]
+    return [f for f, overlap in zip(figures, overlaps, strict=True) if overlap == max(overlaps)]
 
 
 def _with_unit(figure: str, after: str, question: Question) -> Value | None:
@@ -122,15 +133,15 @@ def _with_unit(figure: str, after: str, question: Question) -> Value | None:
 
 def label_in(sentence: str, labels: Sequence[str]) -> Value | None:
     """The one of `labels` that plain `sentence` affirms."""
-    lower = sentence.lower()
-    kept = affirmed(lower)
-    found = mentioned(kept, labels) or mentioned(lower, labels)
-    if len(found) != 1:
-        return None
-    clause = re.split(r"[,;]| but | so ", kept.partition(found[0])[0])[-1]
-    if NEGATION.search(clause) or (found[0] == "no" and not re.search(r"\bno\W*+$", kept)):
-        return None
-    return value_of(found[0], Question(None))
+    # A label may hold its own "not", as "not spam" does.
+    text = sentence.lower() if any("not " in x for x in labels) else affirmed(sentence.lower())
+    found = [
+        label
+        for label in mentioned(text, labels)
+        if not NEGATION.search(re.split(r"[,;]| but | so ", text.partition(label)[0])[-1])
+        and (label != "no" or re.search(r"\bno\W*+$", text))  # Not as in "no way to know".
+    ]
+    return value_of(found[0], Question(None)) if len(found) == 1 else None
 
 
 _TOKEN = re.compile(r"[^\s,;:()]++|[,;:()]")

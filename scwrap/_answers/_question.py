@@ -31,10 +31,13 @@ _WRITE = re.compile(
     _START + r"(?:write(?! (?:down|your|the (?:final )?answer|only|it|\d))|draft|compose|rewrite"
     r"|summari[sz]e|paraphrase|translate|implement|refactor|proofread|tl;?dr)\b"
 )
+# A system prompt that says this makes every message something to be reworded, question or not.
+_TRANSFORM = re.compile(_START + r"(?:rewrite|summari[sz]e|paraphrase|translate|proofread) ")
 _DISCUSS = re.compile(
     _START + r"(?:describe|explain(?! your| each| step)|fix|debug|review|edit|improve|continue"
     r"|brainstorm|suggest|recommend|discuss|outline|create|generate|compare|tell me (?:a|about)"
     r"|(?:give me|provide) (?:a|an|some)|how (?:do|can|should) (?:i|we|you)|why) "
+    r"|\b(?:advice|ideas|tips|takeaways|overview|opinion|a summary)\b"
 )
 _NUMBER = re.compile(
     r"how (?:many|much|old|far|long|fast|tall|high)\b|wh(?:at|ich) (?:year|percent|fraction)"
@@ -44,7 +47,9 @@ _NUMBER = re.compile(
     r"|多少|wie ?viel|cuánt|combien|quant[oi]s?\b|сколько"
     rf"|{_START}(?:calculate|compute|solve|evaluate [^a-z]|simplify|count|convert \d)"
 )
-_CLASSIFY = re.compile(r"classif|categori[sz]e|sentiment|yes or no|true or false|one word")
+_CLASSIFY = re.compile(
+    r"classif|categor|sentiment|\blabels?\b|\bintent|one word|one of:|extract the"
+)
 _SCORE = re.compile(
     r"(?:rate|score|grade|rating)\b(?<![a-z]rate)(?<!\ba rate)(?<!the rate)[^\n]{0,120}?"
     r"(?:\b[01] ?(?:-|–|to|and) ?(?:[3-7]|10|100)\b|out of \d|\bscale\b)|scale (?:of|from) \d"
@@ -53,6 +58,7 @@ _POLAR = re.compile(
     r"[.:,\n] ?(?:is|are|was|were|does|do|did|has|have|had|can|could|will|would|should)"
     r" (?!you\b)(?:(?! or )[^.?\n]){1,300}+\?|yes(?: or |/)no\b|true(?: or |/)false\b"
 )
+_CLOSED = (_NUMBER, _CLASSIFY, _POLAR)
 _DATE = re.compile(r"[.,?\n] ?when\b|\bwh(?:at|ich) (?:is |was )?(?:the )?(?:time|date)\b")
 _WH = re.compile(r"\b(?:who|whom|whose|what|which|where|when|name the)\b")
 _FIGURES = re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twice|half|dozen)\b")
@@ -129,13 +135,17 @@ class Question:
     @cached_property
     def wants_writing(self) -> bool:
         """Whether it asks for a letter, a summary, code or the like."""
-        request = _request(self._rules) + self._request
+        request, rules = self._request, _request(self._rules)
         writing = _WRITE.search(request)
-        if not (writing or _DISCUSS.search(request)) or self.options or self.wants_score:
+        if not (writing or _DISCUSS.search(request) or _TRANSFORM.search(rules)):
             return False
-        closed = [m.start() for m in (_NUMBER.search(request), _CLASSIFY.search(request)) if m]
+        if self.options or self.wants_score or _CLASSIFY.search(rules):
+            return False
+        closed = [match.start() for kind in _CLOSED if (match := kind.search(request))]
         # "Explain how many..." wants a number, but "Write a function to count how many" does not.
-        return not closed or (writing is not None and writing.start() < min(closed))
+        if writing and closed:
+            return writing.start() < min(closed)
+        return not closed or _TRANSFORM.search(rules) is not None
 
     @cached_property
     def wants_number(self) -> bool:
@@ -189,6 +199,17 @@ class Question:
     @cached_property
     def words(self) -> frozenset[str]:
         return frozenset(words(self._text))
+
+    @cached_property
+    def subject(self) -> frozenset[str]:
+        """The stems of the telling words in the sentence that asks."""
+        sentences = _SENTENCE.findall(self._request)
+        asking = [sentence for sentence in sentences if sentence.endswith("?")] or sentences
+        return frozenset(singular(word) for word in words("".join(asking[-1:])) if word not in GLUE)
+
+    def repeats(self, text: str) -> bool:
+        """Whether `text` is quoted from the question."""
+        return len(text) > 15 and text in self._text
 
     @cached_property
     def numbers(self) -> frozenset[str]:

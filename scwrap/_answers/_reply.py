@@ -14,7 +14,8 @@ Found = tuple[Value, Grade]
 ENDING = 1_500  # Characters at each end of a reply in which prose is read.
 
 _LETTER = re.compile(r"\**+(?:Dear |Subject:|(?:Hi|Hello|Hey) \w++,\n)")
-_CODE = re.compile(r"```(?!text|math|latex|json)[a-z](?:[^`]++|`(?!``))*+(?:```)?")
+_CODE = re.compile(r"```(?!text|math|latex|json)[a-z](?:[^`]++|`(?!``))*+```")
+_ONE_LINE_BLOCK = re.compile(r"```(?:text)?\n([^\n`]++)\n```")
 _WORKING = re.compile(r"[\d)] ?[+*×÷] ?\$?\d|=\s?[-$\d\\<]|\d (?:x|times|plus|minus|divided by) \d")
 _ASIDE = re.compile(
     r"(?i)\W*+(?:let me know|i hope|hope th|feel free|if you|would you|ask |note\b|confidence"
@@ -28,11 +29,11 @@ CONCLUDING = re.compile(
     r"(?i)\W*+(?:so|therefore|thus|hence|overall|finally|altogether|in (?:total|all|conclusion)"
     r"|th(?:at|is) (?:makes|gives|leaves|means))\b"
 )
-# A last line with no full stop is whole only if it ends on a figure, a label or a short phrase.
+# A reply that does not end a sentence is whole only if it ends on what could be its answer.
 _WHOLE = re.compile(
-    r"(?:[.!?。！？][\"')*$\]\\]*+"
-    r"|\d[)}\]$*%°\\]*+(?: (?!(?:to|of|by|and|the|is|a)$)[\w/^]++){0,2}\**+"
-    r"|\b[A-Z]\)?\**+|\*\*|[^\x00-\x7f]|(?:^|\n|: |\bis |\)) ?(?:[\w'-]++ ?){1,4})$"
+    r"(?:[.!?。！？][\"')*$]*+|\\[\])]|\$\$|\*\*|[^\x00-\x7f]"
+    r"|\d[)}\]$*%]*+(?: (?!(?:to|of|by|and|the|is|a|for|in|we)$)[\w/^]++){0,5}"  # A quantity.
+    r"|\b[A-Z]\)?|(?:^|\n|: |\bis |\)) ?(?:[\w'-]++ ?){1,4})$"  # An option, or a short phrase.
 )
 
 
@@ -41,8 +42,9 @@ class Reply:
 
     def __init__(self, text: str, question: Question) -> None:
         self.question = question
-        self.text = _CODE.sub("", text).strip() if "```" in text else text
-        is_code = len(self.text) < len(text) and not question.is_closed
+        self.text, blocks = _CODE.subn("", text) if "```" in text else (text, 0)
+        self.text = _ONE_LINE_BLOCK.sub(r"\1", self.text).strip()
+        is_code = blocks > 0 and not question.is_closed
         self.is_writing = is_code or bool(_LETTER.match(text)) or question.wants_writing
 
     @cached_property

@@ -12,23 +12,21 @@ from scwrap._answers._values import MAX_PARSED, typed, unhedged
 from scwrap._answers._words import DECLINING, VERBS, phrase, words
 
 _PLACEHOLDER = re.compile(
-    r"(?i)<[a-z][\w ]*+>|[\[{(]?(?:(?:your|insert|final|the) )*+"
-    r"(?:answer|number|letter)(?: here)?"
-    r"[\]})]?|\(?n/a\)?|[._?…\\ ]*+|\(|\\boxed\{?"
+    r"(?i)[\[{(]?(?:(?:your|insert|final|the) )*+(?:answer|number|letter)(?: here)?[\]})]?"
+    r"|<[a-z][\w ]*+>|\(?n/a\)?|[._?…\\ ]*+|\(|\\boxed\{?"
 )
 # After "the answer is", these begin a remark about the answer and not the answer.
 _REMARK = re.compile(
-    r"(?i)(?:not|n't|that|to|in|as|also|based|given|correct|incorrect|right|wrong"
-    r"|consistent|one of"
-    r"|unclear|unknown|uncertain|reasonable|clear|confirmed|verified|simple|obvious|complicated|a bit"
-    r"|found|among|expressed|rounded|supposed|expected|going|more|less|between|dependent|it"
-    r"|the (?:same|following|one|option))\b"
+    r"(?i)(?:not|n't|that|to|in|as|it|also|based|given|correct|incorrect|right|wrong|consistent"
+    r"|one of|unclear|unknown|uncertain|reasonable|clear|confirmed|verified|simple|obvious|a bit"
+    r"|complicated|found|among|expressed|rounded|supposed|expected|going|more|less|between"
+    r"|dependent|the (?:same|following|one|option))\b"
 )
 _SPEAKING = re.compile(r"(?i)(?:i|we|there|it|the|sorry)\b")
 _COMMENT = re.compile(r"(?:I|This|That|It|Let|Hope|Note|Please|Here|Because|The (?:other|rest))\b")
 _REASON = re.compile(r",? (?:because|since|which is|as it|as this)\b|, (?:which|as) | ?— ?")
 _ASIDE = re.compile(
-    r"[,;:] (?!and\b|or\b)(?=[^\W\d]{2}|[aI] )|,(?=[^\x00-\x7f])| - (?=[^\W\d]{3})"
+    r"[,;:] (?!and\b|or\b)(?=[^\W\d]{2}|[aI] )|,(?=[^\x00-\x7f])| - (?=(?:an? )?[^\W\d]{3})"
     r"|(?<![-+*/=^]) \((?=[^()]*+\)\W*+$)| (?:across|out of the|for|when|after)\b"
 )
 _EMPHASISED = re.compile(r"\*\*([^*\n]++)\*\*(?!\w)(?!,? (?:and|or) |, ?\*)")
@@ -74,7 +72,8 @@ def exactly(text: str, question: Question) -> Value | None:
     value = typed(text, question)
     if question.options:
         return option_with(value or phrase(trim(text)), question) or value
-    return value
+    is_label = not value and text.count(" ") < 4 and trim(text).lower() in question.labels
+    return phrase(trim(text)) if is_label else value
 
 
 def _within(sentence: str, question: Question) -> Value | None:

@@ -120,7 +120,9 @@ def _cued(text: str, lower: str, cue: re.Match[str]) -> Iterator[Statement]:
     if before.endswith('"') and (quoted := re.match(r'"(.*)"[\s,}]*+$|(.*?)[\s,}]*+$', span[:999])):
         span = quoted[1] or quoted[2] or ""  # A field of JSON too broken to parse.
     elif link["sign"] == "(":
-        span = re.split(r"""(?<=["'])\)""", span)[0]  # Answer("B")
+        # Answer("B"), with any others on its line.
+        line = text[cue.start() - len(before) : link.end()].rpartition("\n")[2] + span
+        span = " or ".join(re.findall(r"""(?i)answer\(["'](.*?)["']\)""", line[:999]))
     yield Statement(
         span, formal=is_final or (not link["verb"] and (starts_line or not cue[0].isascii()))
     )

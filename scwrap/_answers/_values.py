@@ -16,7 +16,7 @@ MAX_PARSED = 1_000
 _SOFTENER = re.compile(
     r"(?i)(?:(?:approximately|approx\.?|about|around|roughly|exactly|equal to|simply|just|indeed"
     r"|therefore|thus|clearly|definitely|probably|(?:most )?likely|still|actually|either),? "
-    r"|(?:≈|\\approx|=) ?){1,3}"
+    r"|(?:[≈~]|\\approx|=) ?){1,3}"
 )
 
 
