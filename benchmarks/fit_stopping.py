@@ -18,7 +18,7 @@ from scwrap._stopping import FEW, FIRST_WAVE, confidence, needed_lead
 
 MOST = 40
 # What the default may spend, in units of one call. Latency is that of whole waves.
-TOKENS, LATENCY = 7.36, 3.75
+TOKENS, LATENCY = 7.39, 3.75
 FLOORS, PRIORS = (0, 0.25, 0.5, 0.75, 1), (2, 3, 4, 6, 10)
 SCALES = np.arange(2, 6, 0.01).round(2)
 
@@ -61,11 +61,13 @@ def candidates(trials: Trials) -> dict[tuple[float, float, float], np.ndarray]:
     """For each shape of rule, the most cautious scale that keeps to the spending limits."""
     replay, found = Replay(trials), {}
     for floor, prior in product(FLOORS, PRIORS):
-        # A first wave that agrees has to end the vote, however large `max` is.
+        # A first wave that agrees has to end the vote, however large `max` is. Two samples
+        # must not, unless `max` is tiny.
         scales = [
             float(scale)
             for scale in SCALES
             if needed_lead(FIRST_WAVE, FIRST_WAVE, np.inf, floor, scale, prior) <= FIRST_WAVE
+            and needed_lead(2, 2, FEW, floor, scale, prior) > 2
         ]
         best = None
         while scales:
@@ -132,9 +134,9 @@ def fit_confidence(trials: Trials) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("pools", type=Path, help="the folder of recorded samples")
-    parser.add_argument("--trials", type=int, default=200_000, help="for each family of tasks")
+    parser.add_argument("--trials", type=int, default=400_000, help="for each family of tasks")
     arguments = parser.parse_args()
     if not (recorded := load(arguments.pools, MOST)):
         parser.error(f"no DATASET__MODEL.jsonl.gz in {arguments.pools} has {MOST} samples")
     fit_rule(shuffle(recorded, MOST, arguments.trials, seed=1))
-    fit_confidence(shuffle(recorded, MOST, arguments.trials // 10, seed=1, replace=True))
+    fit_confidence(shuffle(recorded, MOST, arguments.trials // 20, seed=1, replace=True))

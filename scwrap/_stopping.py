@@ -11,9 +11,9 @@ __all__ = ["MAX_SAMPLES", "Adaptive", "Standing", "confidence", "decide", "neede
 MAX_SAMPLES = 100_000
 
 # Fitted by benchmarks/fit_stopping.py.
-FLOOR = 0.25
-SCALE = 5.09
-PRIOR = 10
+FLOOR = 0.75
+SCALE = 3.09
+PRIOR = 3
 
 FIRST_WAVE = 3
 FEW = 5  # All that is spent on a prompt that has nothing to vote on.
@@ -94,7 +94,8 @@ def needed_lead(
 
     The lead is a random walk that moves whenever a sample picks one of those two, so how far it
     can still swing goes as the square root of their share of the samples that are left. A vote
-    that scatters, abstains or nears its end therefore settles for less.
+    that scatters, abstains or nears its end therefore settles for less. `prior` holds the share
+    down while samples are few.
     """
     share = top_two / (drawn + prior)
     swing: float = (share * (1 - drawn / most)) ** 0.5

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import math
 import random
 from collections import Counter
@@ -71,7 +72,7 @@ def leaders(answers):
 
 
 @EITHER_PACE
-@pytest.mark.parametrize("most", [10, 40, 1_000, 100_000])
+@pytest.mark.parametrize("most", [5, 10, 40, 1_000, 100_000])
 async def test_three_that_agree_end_the_vote_at_any_max(most, eager):
     result = await poll(itertools.repeat(said(7)), Adaptive(most, eager=eager))
     assert (result.answer, result.stop_reason, result.usage.requests) == ("7", "settled", 3)
@@ -202,6 +203,16 @@ async def test_an_open_ended_prompt_costs_five(caution, eager):
     )
     result = await poll(stories, Adaptive(caution=caution, eager=eager))
     assert (result.stop_reason, result.usage.requests) == ("open_ended", 5)
+
+
+@EITHER_PACE
+async def test_tool_calls_that_differ_only_in_free_text_cost_at_most_five(eager):
+    def call(day):
+        body = f"Thank you for your order. We expect it to reach you in about {day} days or so."
+        return Sample("", tool_calls=[("email", json.dumps({"to": "a@example.com", "body": body}))])
+
+    result = await poll(map(call, range(40)), Adaptive(eager=eager))
+    assert result.usage.requests <= 5
 
 
 @pytest.mark.parametrize(
