@@ -61,7 +61,7 @@ class Regex:
 
 
 class MathVerify:
-    """Its LaTeX, expression and option-letter readers. A plain statement is given to it as LaTeX."""
+    """Its LaTeX, expression and option-letter readers. The expected answer is given as LaTeX."""
 
     name = "math-verify"
 

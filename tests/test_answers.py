@@ -156,6 +156,7 @@ def test_reads_a_reply_without_its_prompt(text, answer):
         (AIR, "The correct option is C.", "C"),
         (AIR, "I would go with C.", "C"),
         (AIR, "C is correct.", "C"),
+        (AIR, "The main gas is:\n\nC) Nitrogen\n\nOxygen comes second.", "C"),
         (AIR, "A. Oxygen: no.\nB. Argon: no.\nC. Nitrogen: this is correct.\nD. A trace.", "C"),
         (AIR, "Option A is wrong. Option C is right. Option D is not.", "C"),
         (AIR, "The answer is a gas called nitrogen.", "C"),

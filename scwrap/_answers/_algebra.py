@@ -24,15 +24,17 @@ _E = Fraction(_WORKING.exp(1))
 
 _FUNCTIONS = r"sqrt|exp|ln|log|abs|(?:arc|a)?(?:sin|cos|tan|cot|sec|csc)h?"
 _GREEK = "alpha|beta|gamma|delta|epsilon|theta|lambda|mu|nu|rho|sigma|tau|phi|omega|hbar|infty"
+_INDEX = r"(?:_\w|_\{\w++\})?"
 _TOKEN = re.compile(
-    rf"\d++(?:\.\d++)?(?:e[-+]?\d{{1,3}}\b)?|\.\d++|\*\*|\\?(?:{_FUNCTIONS}|{_GREEK}|pi)"
-    r"(?![a-zA-Z])|\\[a-zA-Z]++|[a-zA-Z]++(?:_\w|_\{\w++\})?|\S"
+    rf"\d++(?:\.\d++)?(?:e[-+]?\d{{1,3}}\b)?|\.\d++|\*\*|\\pi|\\(?:{_GREEK}){_INDEX}"
+    rf"|\\?(?:{_FUNCTIONS}|pi)(?![a-zA-Z])|\\(?:d?dot|hat|bar|vec)\{{[a-zA-Z]\}}{_INDEX}"
+    rf"|\\[a-zA-Z]++|[a-zA-Z]++{_INDEX}|\S"
 )
 _SPELLINGS = {"**": "^", "×": "*", "·": "*", "⋅": "*", "times": "*", "cdot": "*", "÷": "/"}
 _SPELLINGS |= {"div": "/", "π": "pi", "√": "sqrt", "∞": "infty", "θ": "theta", "dbinom": "binom"}
 _FUNCTION = re.compile(_FUNCTIONS)
 _NAME = re.compile(rf"{_FUNCTIONS}|{_GREEK}|pi")
-_VARIABLE = re.compile(rf"[a-zA-Zα-ω](?:_\w+)?|{_GREEK}")
+_VARIABLE = re.compile(rf"(?:[a-zA-Zα-ω]|{_GREEK}|(?:d?dot|hat|bar|vec)[a-zA-Z])(?:_\w+)?")
 _CLOSERS = {"(": ")", "{": "}", "[": "]"}
 # Digits that are not arithmetic: 10-15, 555-1234, 1/2/2030, 0101, B12, 3x4.
 _NOT_ARITHMETIC = re.compile(
@@ -62,14 +64,14 @@ def fingerprint(text: str) -> Hashable | None:
 def _tokens(text: str) -> list[str]:
     tokens: list[str] = []
     for token in _TOKEN.findall(text):
-        name = token.lstrip("\\")
-        if token[0].isalpha() and token.isascii() and not _NAME.fullmatch(token):
-            letters, mark, index = token.partition("_")
+        name = re.sub(r"[\\{}]", "", token) if len(token) > 1 else token
+        letters, mark, index = name.partition("_")
+        if token[0].isalpha() and token.isascii() and not _NAME.fullmatch(letters):
             if len(letters) > 2:
                 raise ValueError("a word, which is not the product of its letters")
-            tokens += [*letters[:-1], letters[-1] + mark + index.strip("{}")]
+            tokens += [*letters[:-1], letters[-1] + mark + index]
         else:
-            tokens.append(_SPELLINGS.get(name, name or token))
+            tokens.append(_SPELLINGS.get(name, name))
     if len(tokens) > _MAX_TOKENS:
         raise OverflowError
     return tokens
@@ -223,9 +225,11 @@ class _Evaluation:
             argument = self._power()
             while _VARIABLE.fullmatch(self._peek()) or self._peek() == "pi":  # sin 2x
                 argument = _bounded(argument * self._power())
-        if name == "exp":
-            value = self._raise(_E, argument)
+        if name in ("exp", "sinh", "cosh"):
             self._rounded = True
+            value = self._raise(_E, argument)
+            if name != "exp":
+                value = (value + 1 / value) / 2 if name == "cosh" else (value - 1 / value) / 2
         elif name in ("ln", "log") and argument > 0:
             # An unmarked logarithm has some base, but which is not known.
             unit = Fraction(1) if name == "ln" else self._ln(base or _arbitrary("log"))

@@ -11,9 +11,12 @@ from scwrap._answers._reading import Grade, Value
 from scwrap._answers._reply import CONCLUDING, ENDING, Found, Reply, backwards
 from scwrap._answers._spans import exactly
 from scwrap._answers._values import value_of
-from scwrap._answers._words import DECLINING, GLUE, PRONOUNS, VERBS, truth, words
+from scwrap._answers._words import DECLINING, GLUE, PRONOUNS, VERBS, singular, truth, words
 
 _ITEM = re.compile(r"(?m)^[ \t*-]*+(?:\d\. )?(?:Option )?\(?([A-Z])[).:,]")
+_INTRODUCED = re.compile(
+    r"\b(?:is|are|be)(?: an?)?:\s++\**+\(?([A-Z])[).] [^\n]*+(?!\s*+\**+\(?[A-Z][).] )"
+)
 _PRAISE = re.compile(
     r"(?i)\b(?:(?:is|be|seems) (?:the )?(?:correct|right|best|better|answer)"
     r"|the (?:correct|best|closest)|(?:the|is) most \w++"
@@ -29,6 +32,7 @@ def option(reply: Reply) -> Found | None:
     is_survey = len(set(_ITEM.findall(text))) > 1  # It goes through the options one by one.
     value = (
         (not is_survey and _opening_option(reply))
+        or _introduced_option(text, reply.question)
         or _closing_option(reply, is_survey)
         or _praised_option(text, reply.question)
         or (not is_survey and reply.closing and _named(reply.opening, reply.question))
@@ -48,40 +52,38 @@ def _opening_option(reply: Reply) -> Value | None:
     return None
 
 
+def _introduced_option(text: str, question: Question) -> Value | None:
+    """An option set on a line of its own after "...is:"."""
+    labels = [label for label in _INTRODUCED.findall(text) if label in question.options]
+    return chosen(labels[-1]) if labels else None
+
+
 def _closing_option(reply: Reply, is_survey: bool) -> Value | None:
     question = reply.question
-    for place, sentence in enumerate(reply.closing):
-        is_introduced = "".join(reply.closing[place + 1 : place + 2]).endswith(":")
-        if DECLINING.search(sentence) or (
-            _ITEM.match(sentence) and is_survey and not is_introduced
-        ):
+    if is_survey and _ITEM.match(reply.text.rpartition("\n")[2]):
+        return None
+    for place, sentence in enumerate(map(plain, reply.closing)):
+        if DECLINING.search(sentence):
             return None
-        sentence = plain(sentence)
-        value = _named(sentence, question) or (number_in(sentence, question) if not place else None)
+        value = _named(sentence, question) or (None if place else number_in(sentence, question))
         if value and value.kind == "choice":
-            last_line = reply.text[-ENDING:].rpartition("\n")[2]
-            in_survey = is_survey and _ITEM.match(last_line) and not is_introduced
-            return None if in_survey else value
+            return value
         if is_survey or labels_in(sentence, question):
             return None
     return None
 
 
 def _praised_option(text: str, question: Question) -> Value | None:
-    """The one option that is called correct or best. An item's praise is for its own label."""
-    praised = set()
-    for line in text.split("\n"):
-        if not _PRAISE.search(line):
-            continue
+    """The option last called correct or best, or else the one item that says so of itself."""
+    items = set()
+    for line in filter(_PRAISE.search, reversed(text.split("\n"))):
         item = _ITEM.match(line)
-        for sentence in map(plain, islice(backwards(line), 20)):
-            if not _PRAISE.search(sentence):
-                continue
+        for sentence in map(plain, filter(_PRAISE.search, islice(backwards(line), 20))):
             if item and item[1] in question.options and not NEGATION.search(sentence):
-                praised.add(chosen(item[1]))
-            elif value := _named(sentence, question):
-                praised.add(value)
-    return praised.pop() if len(praised) == 1 else None
+                items.add(item[1])
+            elif not items and (value := _named(sentence, question)):
+                return value
+    return chosen(items) if len(items) == 1 else None
 
 
 def _named(sentence: str, question: Question) -> Value | None:
@@ -102,7 +104,9 @@ def _denies(sentence: str, label: str, question: Question) -> bool:
     clause = next((part for part in claim if label in labels_in(part, question)), sentence)
     negation = NEGATION.search(clause)
     body = question.options.get(label, "")
-    is_echo = negation and (negation[0].lower() in question.words or NEGATION.search(body))
+    is_echo = negation and (
+        singular(negation[0].lower()) in question.subject or NEGATION.search(body)
+    )
     return bool(negation) and not is_echo and truth(body) is None
 
 
@@ -142,7 +146,7 @@ _UNSETTLED = re.compile(
 def figure(reply: Reply) -> Found | None:
     """The number, date or expression that a calculation ends on, or that opens a factual reply."""
     question, closing = reply.question, reply.closing
-    if not closing or (question.wants_truth and not question.wants_number):
+    if not closing or question.options or (question.wants_truth and not question.wants_number):
         return None
     first = exactly(reply.opening, question)
     if first and first.kind == "number" and not re.search(r"=|^\d++[.)]", reply.opening):
@@ -176,7 +180,7 @@ def is_calculation(reply: Reply) -> bool:
 
 def _calculated(reply: Reply) -> Found | None:
     question = reply.question
-    sentences = reply.closing[: 1 if question.options else None]
+    sentences = reply.closing
     is_announced = re.match(r"[^\n.]{0,99}\*\*", reply.text) and RESULT.search(reply.opening)
     if is_announced and "**" not in sentences[0] and not CONCLUDING.match(sentences[0]):
         sentences = [reply.opening]  # The answer comes first, in bold, and its reasons after.

@@ -73,7 +73,7 @@ _EMPHASIS = re.compile(
     r"(?P<power>(?<=[a-zA-Z0-9)])\*\*(?=[a-zA-Z0-9(]|-\d)|(?<=\S )\*\*(?= [\d(]))"
     r"|\*\*++|`++|</?(?:b|i|u|strong|em|code|p)>"
 )
-_ITALICS = re.compile(r"(?<![\w*)])(\*|_)(?=[^\s*_])([^*_\n]{1,80}+)(?<=\S)\1(?![\w(])")
+_ITALICS = re.compile(r"(?<![^\s(\"'])(\*|_)(?=[^\s*_])([^*_\n]{1,80}+)(?<=\S)\1(?![\w(])")
 
 
 def plain(text: str) -> str:

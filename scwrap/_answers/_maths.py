@@ -23,7 +23,7 @@ _MATRIX = re.compile(r"\\begin\{[pb]?matrix\}(.*)\\end\{[pb]?matrix\}")
 _PLUS_MINUS = re.compile(r"\\pm|±")
 _NAME = re.compile(
     r"(?!.*\b(?:not|except|unless|if)\b)"
-    r"\\?[^\W\d]\w*+(?: \w++){0,3}(?:\{\w++\})?'*+(?:\([\w, ]++\))?|\(\w(?:, ?\w)++\)"
+    r"\\?[^\W\d]\w{0,13}+(?: \w++){0,3}(?:\{\w++\})?'*+(?:\([\w, ]++\))?|\(\w(?:, ?\w)++\)"
 )
 _PUZZLE = frozenset({"expression", "equation", "operations", "operators"})
 _CURVE = re.compile(r"(?<![a-zA-Z])[xyz]{1,2}(?![a-zA-Z])|= ?0$")
@@ -117,13 +117,21 @@ def _relation(text: str, question: Question, depth: int) -> Value | None:
     return Value("maths", text, (*signs, *_keys(values)))
 
 
+def _has_variables(key: Hashable) -> bool:
+    return type(key) is tuple
+
+
 def _equation(text: str, sides: list[str], question: Question, depth: int) -> Value | None:
     left, right = sides[0], sides[-1]
     is_name = _NAME.fullmatch(left) is not None
-    if not is_name and len(sides) == 2 and _CURVE.search(text):
+    if (
+        not is_name
+        and len(sides) == 2
+        and (_CURVE.search(text) or _has_variables(fingerprint(right)))
+    ):
         # It is the same with its terms on either side.
         keys = fingerprint(f"{left}-({right})"), fingerprint(f"{right}-({left})")
-        if isinstance(keys[0], tuple):
+        if _has_variables(keys[0]):
             return Value("maths", text, ("=", frozenset(keys)))
     values = _each([right], question, depth) if is_name or fingerprint(left) is not None else None
     if not values:
@@ -157,6 +165,8 @@ def _enclosed(text: str, question: Question, depth: int) -> Value | None:
         return None
     if opening.endswith("{"):
         return Value("maths", text, _unordered(values))
+    if opening + closing == "()" and len(values) > 2:  # Two could be an interval.
+        return Value("maths", text, ("list", *_keys(values)))
     return Value("maths", text, (opening, closing, *_keys(values)))
 
 
@@ -174,7 +184,8 @@ def _expression(text: str, question: Question, depth: int) -> Value | None:
         match = None  # Among other letters, m is one more variable.
     if match and (unit := unit_of(match[2].strip(), question.counted)) is not None:
         text = match[1]
-    key = fingerprint(text)
+    is_integral = "C" in text and not question.words.isdisjoint(("integral", "integration"))
+    key = fingerprint(text.replace("C", "c") if is_integral else text)  # The constant is either.
     if key is None:
         return None
     return Value("number" if isinstance(key, Fraction) else "maths", text, key, unit or "")

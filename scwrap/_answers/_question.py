@@ -62,10 +62,11 @@ _CLOSED = (_NUMBER, _CLASSIFY, _POLAR)
 _DATE = re.compile(r"[.,?\n] ?when\b|\bwh(?:at|ich) (?:is |was )?(?:the )?(?:time|date)\b")
 _WH = re.compile(r"\b(?:who|whom|whose|what|which|where|when|name the)\b")
 _FIGURES = re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twice|half|dozen)\b")
-_ALL = re.compile(r"\b(?:find all|all (?:the )?(?:\w++ )?values|roots|solutions|zeros|solve)\b")
-_ORDER = re.compile(
-    r"\b(?:sort|(?<!any )order(?! to)|ordered|rank|arrange|sequence|respectively)\b"
+_ALL = re.compile(
+    r"\b(?:(?:find|determine|list|enter) all|(?:all|possible) (?:the )?(?:\w++ )?values|roots"
+    r"|solutions|zeros|solve)\b"
 )
+_ORDER = re.compile(r"\b(?:sort|(?<!any )order(?! to)|ordered|rank|arrange|respectively)\b")
 _COMMA_LANGUAGES = re.compile(
     r"\b(?:ist|wie|und|sind|est|combien|les|cuánt[oa]s?|cuál|quant[oi]s?|qual|hoeveel|сколько)\b"
 )

@@ -29,11 +29,12 @@ CONCLUDING = re.compile(
     r"(?i)\W*+(?:so|therefore|thus|hence|overall|finally|altogether|in (?:total|all|conclusion)"
     r"|th(?:at|is) (?:makes|gives|leaves|means))\b"
 )
-# A reply that does not end a sentence is whole only if it ends on what could be its answer.
+# A reply that does not end a sentence is whole only if it ends on what could be its answer:
+# a formula, a quantity, an option or a short phrase.
 _WHOLE = re.compile(
     r"(?:[.!?。！？][\"')*$]*+|\\[\])]|\$\$|\*\*|[^\x00-\x7f]"
-    r"|\d[)}\]$*%]*+(?: (?!(?:to|of|by|and|the|is|a|for|in|we)$)[\w/^]++){0,5}"  # A quantity.
-    r"|\b[A-Z]\)?|(?:^|\n|: |\bis |\)) ?(?:[\w'-]++ ?){1,4})$"  # An option, or a short phrase.
+    r"|\d(?<!\d{40})[)}\]$*%]*+(?: (?!(?:to|of|by|and|the|is|a|for|in|we)$)[\w/^]++){0,5}"
+    r"|\b[A-Z]\)?|(?:^|\n|: |\bis |\)) ?(?:[\w'-]++ ?){1,4})$"
 )
 
 
@@ -42,7 +43,8 @@ class Reply:
 
     def __init__(self, text: str, question: Question) -> None:
         self.question = question
-        self.text, blocks = _CODE.subn("", text) if "```" in text else (text, 0)
+        has_code = "```" in text and "</answer>" not in text
+        self.text, blocks = _CODE.subn("", text) if has_code else (text, 0)
         self.text = _ONE_LINE_BLOCK.sub(r"\1", self.text).strip()
         is_code = blocks > 0 and not question.is_closed
         self.is_writing = is_code or bool(_LETTER.match(text)) or question.wants_writing

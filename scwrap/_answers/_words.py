@@ -32,7 +32,7 @@ DECLINING = re.compile(
     r"(?i)\b(?:i|we)(?: am|['’]m| are)?(?: really| still| simply)? (?:can ?not|can['’]t|won['’]t"
     r"|do(?:n['’]t| not) (?:know|have)|unable|not (?:sure|able|certain))\b|\bno idea\b"
     r"|(?:cannot|can['’]t) be (?:determined|answered|solved)"
-    r"|(?:not enough|insufficient) information"
+    r"|(?:not (?:\w++ )?enough|insufficient) information"
     r"|\b(?:impossible|hard|not possible) to (?:say|tell|determine)|please provide"
 )
 _WORD = re.compile(r"\w++(?:'\w++)?")
