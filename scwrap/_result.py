@@ -1,10 +1,12 @@
 """What a vote returns."""
 
 import json
-from dataclasses import dataclass, field
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any, Generic, Literal, TypeVar
 
-from scwrap._sample import Ballot
+from scwrap._sample import Ballot, ToolCall
 
 T = TypeVar("T")
 
@@ -76,10 +78,27 @@ class Result(Generic[T]):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain JSON values. An answer that JSON has no form for becomes its str."""
-        plain: dict[str, Any] = json.loads(self.to_json())
+        plain: dict[str, Any] = _plain(self)
         return plain
 
     def to_json(self, *, indent: int | None = None) -> str:
-        from pydantic_core import to_json
+        return json.dumps(self.to_dict(), indent=indent)
 
-        return to_json(self, indent=indent, inf_nan_mode="null", fallback=str).decode()
+
+def _plain(value: Any) -> Any:
+    # Text stays out of pydantic's hands: it refuses the half characters that cut-off replies have.
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Result | Entry | Ballot | Usage):
+        return {part.name: _plain(getattr(value, part.name)) for part in fields(value)}
+    if isinstance(value, ToolCall):
+        return value._asdict()
+    if isinstance(value, Mapping):
+        return {str(_plain(key)): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="null", fallback=str)

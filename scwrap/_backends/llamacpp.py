@@ -161,7 +161,7 @@ class _Transport(Transport):
             problem = (
                 f"has a context of {detail.get('n_ctx')} tokens, and the prompt takes "
                 f"{detail.get('n_prompt_tokens')}. Shorten the prompt, or start the server with a "
-                "larger --ctx-size."
+                "larger --ctx-size (for a local model, set LLAMA_ARG_CTX_SIZE)."
             )
         elif status == 503 and "loading" in str(detail["message"]).lower():
             problem = "is still loading its model. Try again when its /health answers 200."

@@ -44,7 +44,7 @@ async def run(arguments: argparse.Namespace) -> int:
     for note in result.notes:
         notice(f"note: {note}")
     if arguments.json:
-        print(json.dumps(result.to_dict(), indent=2))
+        print(result.to_json(indent=2))
     else:
         _show(result)
     return 0
