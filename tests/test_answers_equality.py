@@ -145,6 +145,13 @@ def test_working_counts_only_where_it_was_asked_for():
     assert len(groups(*answers, prompt="Make 24 with the four operations.")) == 2
 
 
+@pytest.mark.parametrize("prompt", ["Who won, Ann or Bob?", "Ann and Bob raced. Which one won?"])
+@pytest.mark.parametrize("reply", ["{} is the winner.", "Final answer: {} is faster", "{} led it."])
+def test_remarks_about_different_names_stay_apart(prompt, reply):
+    tally = vote([reply.format("Ann"), reply.format("Bob")], prompt=prompt).tally
+    assert all(entry.count == 1 for entry in tally)
+
+
 def test_the_prompt_says_whether_a_list_has_an_order():
     assert len(groups("2, 9", "9 and 2", prompt="Find all roots of x^2 - 11x + 18.")) == 1
     assert len(groups("2, 9", "9, 2", prompt="Sort the roots of x^2 - 11x + 18.")) == 2

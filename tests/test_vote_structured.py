@@ -68,6 +68,16 @@ def test_when_no_two_records_agree_the_real_one_nearest_the_rest_wins():
     assert result.field_agreement == {"net": 0.75, "tax": 0.75, "total": 0.25}
 
 
+def test_a_reply_in_text_does_not_disturb_a_vote_by_fields():
+    samples = records({"a": 1, "b": 1}, {"a": 1, "b": 2}, {"a": 3, "b": 2})
+    assert vote(["Sure", *samples]).answer == {"a": 1, "b": 2}
+
+
+def test_records_of_one_field_are_weighed_like_any_answer():
+    samples = [Sample('{"n": 1}', mean_logprob=-0.9), Sample('{"n": 2}', mean_logprob=-0.1)]
+    assert (vote(samples).answer, vote(samples).method) == ({"n": 2}, "vote")
+
+
 def test_calls_are_compared_by_name_and_parsed_arguments_in_any_order():
     rome, oslo = (
         ("weather", {"city": "Rome", "days": 2}),

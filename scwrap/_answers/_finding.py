@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from scwrap._answers import _inference
+from scwrap._answers._inference import inferred, option
 from scwrap._answers._markup import SENTENCE_END, plain, trim
 from scwrap._answers._question import Question
 from scwrap._answers._reading import Grade, Value
@@ -17,23 +17,8 @@ def find(reply: Reply) -> Found | None:
     if reply.is_writing:  # It is never mined: only what it says outright is an answer.
         found = stated(reply) or _bare(reply)
         return found and (found[0], Grade.LOOSE)
-    for finder in (
-        stated,
-        _labelled,
-        _bare,
-        _last_line,
-        _inference.option,
-        _inference.comparison,
-        _inference.verdict,
-        _inference.figure,
-        _inference.fact,
-        _inference.echo,
-        _first_line,
-        _short_phrase,
-    ):
-        if found := finder(reply):
-            return found
-    return None
+    finders = stated, _labelled, _bare, _last_line, inferred, _first_line, _short_phrase
+    return next(filter(None, (finder(reply) for finder in finders)), None)
 
 
 def stated(reply: Reply) -> Found | None:
@@ -53,7 +38,7 @@ def stated(reply: Reply) -> Found | None:
         fallbacks.append((value, grade))  # An earlier statement may be plainer.
     if not fallbacks:
         return None
-    return _inference.option(reply) or max(fallbacks, key=lambda found: found[1])
+    return option(reply) or max(fallbacks, key=lambda found: found[1])
 
 
 def _read_statement(statement: Statement, question: Question) -> Value | None:
@@ -95,17 +80,17 @@ def _labelled(reply: Reply) -> Found | None:
     value = read_span(span, question, formal=True)
     if not value or len(str(value.shown).split()) > 6:
         return None
-    is_step = (
-        fields.keys() & {"result", "output", "solution"} and "\n" in text[field.end() :].lstrip()
-    )
-    return None if is_step else (value, Grade.FIRM if question.is_closed else Grade.LOOSE)
+    goes_on = "\n" in text[field.end() :].lstrip()
+    if goes_on and fields.keys() & {"result", "output", "solution"}:
+        return None  # One step of the working.
+    return value, Grade.FIRM if question.is_closed else Grade.LOOSE
 
 
 def _bare(reply: Reply) -> Found | None:
     """A reply that is nothing but its answer."""
     if "\n" in reply.text or len(reply.text) > ENDING:
         return (phrase(reply.text), Grade.FIRM) if reply.text.isdecimal() else None
-    if reply.question.options and " " in reply.text and (found := _inference.option(reply)):
+    if reply.question.options and " " in reply.text and (found := option(reply)):
         return found  # Unlike `exactly`, it sees that "Option A is wrong" does not pick A.
     value = exactly(plain(reply.text), reply.question)
     if value and not (value.kind == "choice" and " is " in reply.text):

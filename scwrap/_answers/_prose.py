@@ -150,8 +150,8 @@ _FILLER = GLUE | {"called", "known", "named", "located", "name", "became", ",", 
 
 def fact_in(sentence: str, question: Question) -> Value | None:
     """What plain `sentence` adds to the question's own words, if that is one short phrase."""
-    if NEGATION.search(sentence):
-        return None
+    if NEGATION.search(sentence) or "or" in question.words:
+        return None  # Where the question holds the answer, what is added is only a remark.
     tokens = _TOKEN.findall(trim(re.sub(r" \([^()]*+\)", "", sentence)))
     stems = {word[:5] for word in question.words}
     places = [
@@ -171,6 +171,8 @@ def fact_in(sentence: str, question: Question) -> Value | None:
     while start and tokens[start - 1].istitle() and tokens[start - 1].lower() not in GLUE:
         start -= 1
     found = tokens[start:end]
+    if found[0].islower() and ("who" in question.words or not question.is_one_sentence):
+        return None  # "Ann is the winner" does not mean "winner".
     if len(found) > 5 or any(t in _FILLER - {"of", "the", "and", ","} for t in found):
         return None
     return value_of(" ".join(found).replace(" ,", ","), question)

@@ -183,6 +183,10 @@ class Question:
         return bool(self.options) or (self.wants_number and self.has_figures)
 
     @cached_property
+    def is_one_sentence(self) -> bool:
+        return len(_SENTENCE.findall(self._text.strip())) == 1
+
+    @cached_property
     def has_figures(self) -> bool:
         return _FIGURES.search(self._text) is not None or self.wants_score
 

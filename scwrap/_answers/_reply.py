@@ -60,6 +60,11 @@ class Reply:
         return plain(SENTENCE_END.split(line, maxsplit=1)[0]).lstrip("# ")
 
     @cached_property
+    def lead(self) -> str:
+        """The first clause: the "No" of "No, it is not"."""
+        return re.split(r"[,.!:;]| - | ?—| \(", self.opening, maxsplit=1)[0].strip()
+
+    @cached_property
     def closing(self) -> list[str]:
         """The last three sentences, last first, less sign-offs and checks.
 

@@ -4,7 +4,7 @@ import re
 
 from scwrap._answers._choices import choice, labels_in, option_with, options_in
 from scwrap._answers._markup import SENTENCE_END, plain, trim
-from scwrap._answers._prose import RESULT, label_in, number_in
+from scwrap._answers._prose import RESULT, fact_in, label_in, number_in
 from scwrap._answers._question import Question
 from scwrap._answers._reading import HEDGE, Value
 from scwrap._answers._records import literal
@@ -92,4 +92,7 @@ def _within(sentence: str, question: Question) -> Value | None:
         is_figure = len(said) <= 12 and RESULT.search(sentence) is not None
         is_figure &= not (question.wants_writing or {"who", "which"} & question.words)
     figure = number_in(sentence, question, sure=True) if is_figure else None
-    return figure or (label_in(sentence, question.labels) if is_sentence else None)
+    if figure or not is_sentence:
+        return figure
+    is_fact = question.wants_fact and "," not in sentence and not question.wants_writing
+    return label_in(sentence, question.labels) or (fact_in(sentence, question) if is_fact else None)

@@ -1,5 +1,6 @@
 """A contest as the stopping rule sees it, and as the caller does."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -29,12 +30,12 @@ def standing(papers: Sequence[Paper], options: VoteOptions) -> Standing:
     margin = min(min(race.lead, race.count_lead) for race in races)
     disputed = any(race.count_lead < 0 for race in races)
     open_ended = False
-    if (records := _records(contest)) and len(contest.rivals) > 1 and not contest.is_median:
+    if records := _records(contest):
         # Large records seldom agree whole, yet are settled once each of their fields is.
         if by_field := _closest_field(records):
             races = [*races[:-1], max(races[-1], by_field, key=lambda race: race.count_lead)]
         elif len(races) == 1:
-            open_ended = all(paper.reading.prose.count(" ") >= 7 for paper in records)
+            open_ended = _is_wordy(records)
     closest = min(races, key=lambda race: race.count_lead)
     return Standing(
         counts=tuple(sorted(closest.counts, reverse=True)),
@@ -46,8 +47,15 @@ def standing(papers: Sequence[Paper], options: VoteOptions) -> Standing:
 
 
 def _records(contest: Contest) -> list[Paper]:
-    papers = [paper for group in contest.rivals for paper in group.papers]
-    return papers if all(paper.reading.fields for paper in papers) else []
+    """The records or calls in dispute, if that is what most of the answers are."""
+    rivals = [] if contest.is_median else contest.rivals
+    papers = [paper for group in rivals for paper in group.papers]
+    records = [paper for paper in papers if paper.reading.fields]
+    return records if len(rivals) > 1 and 2 * len(records) > len(papers) else []
+
+
+def _is_wordy(records: Sequence[Paper]) -> bool:
+    return all(paper.reading.prose.count(" ") >= 7 for paper in records)
 
 
 def _closest_field(records: Sequence[Paper]) -> Race | None:
@@ -74,8 +82,9 @@ def count(papers: Sequence[Paper], options: VoteOptions, *, pick: int | None = N
     method: Method = "median" if contest.is_median else "vote"
     notes = [weights.note]
     if contest.rivals:
-        if _records(contest) and len(contest.rivals) > 1 and not contest.is_median:
-            groups, method = _by_fields(contest)
+        records = _records(contest)
+        if records and (_is_wordy(records) or any(len(p.reading.fields) > 1 for p in records)):
+            groups, method = _by_fields(contest, records)
         winner = _best(groups[0], contest)
         if winner.reading.tools and len({p.reading.prose for p in groups[0].papers}) > 1:
             notes.append("The winning calls differ in their free text. This is the most central.")
@@ -107,18 +116,20 @@ def _raise_if_all_raised(papers: Sequence[Paper]) -> None:
         raise errors[0]
 
 
-def _by_fields(contest: Contest) -> tuple[list[Group], Method]:
+def _by_fields(contest: Contest, records: Sequence[Paper]) -> tuple[list[Group], Method]:
     """Where agreement on whole records picks no winner, agreement on their fields does."""
-    rivals = contest.rivals
+    rivals, top = contest.rivals, contest.rivals[0]
     all_differ = all(group.size == 1 for group in rivals)
-    level = [
-        g for g in rivals if all_differ or (g.score, g.size) == (rivals[0].score, rivals[0].size)
-    ]
+    level = [g for g in rivals if all_differ or (g.score, g.size) == (top.score, top.size)]
     if len(level) == 1:
         return contest.groups, "vote"
-    records = _records(contest)
-    support, central = field_support(records), centrality(records)
-    level.sort(key=lambda g: (-support[g.papers[0]], -max(map(central.__getitem__, g.papers))))
+    support = field_support(records)
+    central = centrality(records) if _is_wordy(records) else {}
+
+    def rank(group: Group) -> tuple[float, float]:
+        return max((support.get(p, -math.inf), central.get(p, 0)) for p in group.papers)
+
+    level.sort(key=rank, reverse=True)
     return level + contest.groups[len(level) :], "fields" if all_differ else "vote"
 
 

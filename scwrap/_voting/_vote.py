@@ -1,11 +1,11 @@
 """Voting on samples that are already in hand."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, Unpack, overload
 
 from scwrap._answers import Reader, Reading
-from scwrap._options import Prompt, VoteOptions, check
+from scwrap._options import Prompt, SyncAnswer, VoteOptions, check
 from scwrap._result import Result
 from scwrap._sample import Sample, as_sample
 from scwrap._voting._count import count
@@ -36,7 +36,7 @@ def vote(
     samples: Samples,
     *,
     prompt: Prompt | None = None,
-    answer: Callable[[str], T | None] | Collection[T],
+    answer: SyncAnswer[T],
     **options: Unpack[VoteOptions],
 ) -> Result[T]: ...
 @overload
