@@ -102,3 +102,8 @@ def _plain(value: Any) -> Any:
     from pydantic_core import to_jsonable_python
 
     return to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="null", fallback=str)
+
+    def _repr_html_(self) -> str:
+        from scwrap._display import html
+
+        return html(self)

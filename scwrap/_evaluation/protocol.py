@@ -1,0 +1,164 @@
+"""`evaluate`: does voting help on this task, with this model, and at what n?"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+from scwrap._evaluation.cases import Case, load
+from scwrap._evaluation.drawing import Drawing
+from scwrap._evaluation.grading import Grader
+from scwrap._evaluation.report import Report
+from scwrap._evaluation.scoring import score
+from scwrap._files.columns import Columns
+from scwrap._many import FilePath, Job
+from scwrap._models import Model
+from scwrap._options import ModelOptions, VoteOptions, check
+from scwrap._result import Usage
+from scwrap._sampling import describe
+from scwrap._stopping import Adaptive
+
+MOST_RUNS = 1_000
+
+
+async def evaluate(
+    dataset: FilePath | Iterable[Mapping[str, Any] | Sequence[Any]],
+    model: Model | None = None,
+    *,
+    n: int | Adaptive | None = None,
+    runs: int = 10,
+    fresh: bool = False,
+    limit: int | None = None,
+    save: FilePath | None = None,
+    progress: bool = False,
+    question_column: str | Sequence[str] = (),
+    gold_column: str | None = None,
+    options_column: str | None = None,
+    encoding: str | None = None,
+    **options: Any,
+) -> Report:
+    """Measure accuracy against the number of samples, by the protocol of Wang et al. (2022).
+
+    Args:
+        dataset: A file, or an iterable of dicts or (question, gold) pairs.
+        model: As for `complete`. Without one, the data set's recorded samples are used.
+        n: The pool for each question, 40 by default. An `Adaptive` is tried on a pool of its max.
+        runs: The votes that each figure is a mean of.
+        fresh: Draw new samples for each run, at `runs` times the cost.
+        limit: Take only this many questions from the start.
+        save: A file that gets each sample as it arrives. Samples in it are not drawn again.
+        progress: Show a bar on standard error.
+        question_column, gold_column, options_column: For names other than the usual ones.
+        encoding: The file's, if it is not UTF-8.
+        **options: As for `complete`.
+    """
+    names = (question_column,) if isinstance(question_column, str) else tuple(question_column)
+    columns = Columns(names, gold_column, options_column)
+    evaluation = Evaluation(model, n=n, runs=runs, fresh=fresh, limit=limit, **options)
+    evaluation.load(dataset, columns, encoding)
+    return await evaluation.run(lambda job: save, progress=progress)
+
+
+class Evaluation:
+    """The steps of `evaluate`, between which the command has its say."""
+
+    def __init__(
+        self,
+        model: Model | None,
+        *,
+        n: int | Adaptive | None = None,
+        runs: int = 10,
+        fresh: bool = False,
+        limit: int | None = None,
+        **options: Any,
+    ) -> None:
+        if type(runs) is not int or not 1 <= runs <= MOST_RUNS:
+            raise ValueError(f"runs must be a whole number from 1 to {MOST_RUNS:,}, not {runs!r}.")
+        if limit is not None and (type(limit) is not int or limit < 1):
+            raise ValueError(f"limit must be a whole number from 1 up, not {limit!r}.")
+        check({} if n is None else {"n": n}, ModelOptions)
+        self._rule = n if isinstance(n, Adaptive) else Adaptive() if n is None else Adaptive(n)
+        self._runs, self._fresh, self._limit = runs, fresh, limit
+        self._answer = options.get("answer")
+        voting = {name: options[name] for name in VoteOptions.__annotations__ if name in options}
+        check(voting, VoteOptions)
+        self._voting = cast(VoteOptions, voting)
+        self._notes: list[str] = []
+        self.graders: list[Grader] = []
+        self._job = None
+        if model is not None:
+            # Logprobs are asked for whatever the weighting, as the report compares the two.
+            weighting = "logprob" if options.get("weighting") == "logprob" else "auto"
+            own = options | {"weighting": weighting, "judge": None}
+            self._job = Job(model, n=self._rule.max * (runs if fresh else 1), **own)
+        elif unused := sorted(options.keys() - voting.keys() - {"answer"}):
+            raise ValueError(f"{unused[0]} applies to drawing samples, so it needs a model.")
+
+    def load(self, dataset: object, columns: Columns, encoding: str | None = None) -> None:
+        """Read the data set and every gold answer, before anything is paid for."""
+        recorded = self._job is None
+        cases = load(dataset, columns, recorded=recorded, limit=self._limit, encoding=encoding)
+        self.graders = [Grader(case, self._answer, self._voting.get("fields")) for case in cases]
+        if unread := [grader.case for grader in self.graders if not grader.is_readable]:
+            problem = f"{unread[0].place}: {unread[0].gold!r:.60} does not read as an answer"
+            if len(unread) == len(cases):
+                raise ValueError(f"{problem}, nor does any other gold value. Check the column.")
+            self._notes.append(f"{problem}. Questions like it count as wrong: {len(unread):,}.")
+
+    async def run(
+        self,
+        save: Callable[[Job], FilePath | None],
+        announce: Callable[[Job, int], object] = lambda job, missing: None,
+        *,
+        progress: bool,
+    ) -> Report:
+        """`save` names the file for the samples, and `announce` hears how many are to come."""
+        graders, usage = self.graders, Usage()
+        if self._job is None:
+            self._fit_to_recording([grader.case for grader in graders])
+        else:
+            with self._job as job:
+                await job.start()
+                if (path := save(job)) is not None:
+                    job.save_to(path)
+                drawing = Drawing(job, [grader.case for grader in graders])
+                announce(job, drawing.missing())
+                await drawing.run(progress=progress)
+            graders, usage = self._answered(drawing), drawing.usage
+        for grader in graders:
+            await grader.read()
+        return score(
+            graders,
+            self._rule,
+            self._runs,
+            self._voting,
+            fresh=self._fresh,
+            failed=len(self.graders) - len(graders),
+            usage=usage,
+            notes=self._notes,
+        )
+
+    def _answered(self, drawing: Drawing) -> list[Grader]:
+        self._notes += list(drawing.notes)[:5]
+        if drawing.errors:
+            first = min(drawing.errors)
+            if len(drawing.errors) == len(self.graders):
+                raise drawing.errors[first]
+            self._notes.append(
+                f"{len(drawing.errors):,} of {len(self.graders):,} questions failed, and are left "
+                f"out. {self.graders[first].case.place}: {describe(drawing.errors[first])}"
+            )
+        return [each for place, each in enumerate(self.graders) if place not in drawing.errors]
+
+    def _fit_to_recording(self, cases: list[Case]) -> None:
+        share = self._runs if self._fresh else 1
+        sizes = [len(case.samples) // share for case in cases]
+        if min(sizes) == 0:
+            raise ValueError(f"{share} fresh runs need at least {share} samples for each question.")
+        n = min(self._rule.max, max(sizes))
+        if n < self._rule.max != Adaptive().max:
+            self._notes.append(f"The recording has samples for no vote larger than {n}.")
+        self._rule = replace(self._rule, max=n)
+        if short := sum(size < n for size in sizes):
+            self._notes.append(
+                f"{short:,} questions have under {n} samples, and use what they have."
+            )

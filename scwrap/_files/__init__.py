@@ -1,0 +1,1 @@
+"""Users' data sets, saved samples and output files."""
