@@ -141,7 +141,10 @@ def label_in(sentence: str, labels: Sequence[str]) -> Value | None:
         if not NEGATION.search(re.split(r"[,;]| but | so ", text.partition(label)[0])[-1])
         and (label != "no" or re.search(r"\bno\W*+$", text))  # Not as in "no way to know".
     ]
-    return value_of(found[0], Question(None)) if len(found) == 1 else None
+    if len(found) != 1:
+        return None
+    written = re.search(rf"(?i)\b{re.escape(found[0])}", sentence)
+    return value_of(written[0] if written else found[0], Question(None))
 
 
 _TOKEN = re.compile(r"[^\s,;:()]++|[,;:()]")

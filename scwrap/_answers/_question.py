@@ -14,7 +14,11 @@ _HEAD, _TAIL = 1_500, 6_000
 
 NEW_QUESTION = re.compile(r"\n[ \t#*]*+(?:Q|Question|Problem|QUESTION|Human|User)(?: \d++)?\**+:")
 
-_LABEL = r"""(?:["'`][^"'`\n]{1,40}+["'`]|(?:not )?[^\W\d][\w-]*+)"""
+# Something quoted, a name, or a word with any modifier.
+_LABEL = (
+    r"""(?:["'`][^"'`\n]{1,40}+["'`]|(?<=.)[A-Z]\w++(?: [A-Z]\w++){1,3}"""
+    r"|(?i:(?:not|very|somewhat|(?:strong|slight|most|partial|high)ly) )?[^\W\d][\w-]*+)"
+)
 _ALTERNATIVES = re.compile(
     rf"(?<![\w-]){_LABEL}(?:(?:, {_LABEL}){{0,30}}?,? or {_LABEL}|(?: ?[/|] ?{_LABEL}){{1,30}})"
 )
@@ -94,7 +98,8 @@ class Question:
                 asked = asked or _ends(text)
         self.known = bool(asked or rules)
         self._rules = rules
-        self._whole = f"{rules}\n{asked}".lower()
+        self._as_written = f"{rules}\n{asked}"
+        self._whole = self._as_written.lower()
         starts = [match.start() for match in NEW_QUESTION.finditer(asked)]
         self._text = asked[starts[-1] :] if starts else asked  # Any before it are examples.
         self._request = _request(self._text)
@@ -125,10 +130,13 @@ class Question:
             labels = [label.strip("\"'`*[]{} ") for label in labels if label]
             if len(labels) > 1 and all(0 < len(label.split()) <= 4 for label in labels):
                 return tuple(labels)
-        for sentence in _SENTENCE.findall(self._whole):
+        for sentence in map(str.strip, _SENTENCE.findall(self._as_written)):
             listed = " or " in sentence or "/" in sentence or "|" in sentence
-            if listed and _OFFERING.search(sentence) and (match := _ALTERNATIVES.search(sentence)):
-                labels = [x.strip("\"'` ") for x in re.split(r",? or |, |[/|]", match[0])]
+            offered = listed and _OFFERING.search(sentence.lower())
+            if offered and (match := _ALTERNATIVES.search(sentence)):
+                labels = [x.strip("\"'` ") for x in re.split(r",? or |, |[/|]", match[0].lower())]
+                if re.fullmatch(r"(?i)wh[^,:]*+,", sentence[: match.start() + len(labels[0]) + 1]):
+                    del labels[0]  # "Which is bigger, Oslo or Rome?" does not offer "bigger".
                 if all(len(label) > 1 and label not in GLUE for label in labels):
                     return tuple(labels)
         return ()
