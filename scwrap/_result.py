@@ -84,6 +84,11 @@ class Result(Generic[T]):
     def to_json(self, *, indent: int | None = None) -> str:
         return json.dumps(self.to_dict(), indent=indent)
 
+    def _repr_html_(self) -> str:
+        from scwrap._display import html
+
+        return html(self)
+
 
 def _plain(value: Any) -> Any:
     # Text stays out of pydantic's hands: it refuses the half characters that cut-off replies have.
@@ -102,8 +107,3 @@ def _plain(value: Any) -> Any:
     from pydantic_core import to_jsonable_python
 
     return to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="null", fallback=str)
-
-    def _repr_html_(self) -> str:
-        from scwrap._display import html
-
-        return html(self)

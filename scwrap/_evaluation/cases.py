@@ -14,6 +14,7 @@ from scwrap._files.questions import Asked, asked_in, located
 from scwrap._files.rows import Row, opened, read_rows
 from scwrap._files.saved import MARK, pools_in, sample_in, settings_in
 from scwrap._options import Prompt
+from scwrap._result import _plain
 from scwrap._sample import Sample
 
 
@@ -125,10 +126,8 @@ def _sample(item: object) -> Sample:
 
 def statement(value: object) -> str:
     """A reply that gives `value` as its answer."""
-    from pydantic_core import to_jsonable_python
-
     if isinstance(value, Mapping | list | tuple) or hasattr(value, "model_dump"):
-        return json.dumps(to_jsonable_python(value, fallback=str), ensure_ascii=False)
+        return json.dumps(_plain(value), ensure_ascii=False)
     text = str(getattr(value, "value", value))  # An Enum's member is known by its value.
     return text if "\\boxed" in text else f"Final answer: {text}"
 

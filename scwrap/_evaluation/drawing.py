@@ -8,7 +8,7 @@ from scwrap._backends.faults import diagnose
 from scwrap._evaluation.cases import Case
 from scwrap._files.saved import Pool, SaveError
 from scwrap._many import Job, as_finished, ticking
-from scwrap._result import Result, Usage
+from scwrap._result import Result, Usage, _plain
 from scwrap._sampling import describe
 
 
@@ -66,9 +66,3 @@ class Drawing:
         # Counts of one question's samples would drown the rest, and the report has their sums.
         self.notes |= dict.fromkeys(note for note in result.notes if not note[0].isdigit())
         return result
-
-
-def _plain(value: object) -> Any:
-    from pydantic_core import to_jsonable_python
-
-    return to_jsonable_python(value, fallback=str)

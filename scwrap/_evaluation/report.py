@@ -2,10 +2,10 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from scwrap._result import Usage
+from scwrap._result import Usage, _plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,13 +79,11 @@ class Report:
     outcomes: tuple[Outcome, ...] = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        plain: dict[str, Any] = json.loads(self.to_json())
+        plain: dict[str, Any] = _plain(asdict(self))
         return plain
 
     def to_json(self, *, indent: int | None = None) -> str:
-        from pydantic_core import to_jsonable_python
-
-        return json.dumps(to_jsonable_python(self, fallback=str), indent=indent)
+        return json.dumps(self.to_dict(), indent=indent)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Accuracy against samples, saved to `path` if there is one. Needs the `plot` extra."""

@@ -120,7 +120,8 @@ def _bands(outcomes: Sequence[tuple[bool, float]]) -> tuple[Band, ...]:
     for threshold in THRESHOLDS:
         kept = [right for right, agreement in outcomes if agreement >= threshold]
         rest = [right for right, agreement in outcomes if agreement < threshold]
-        if kept:  # Of thresholds that keep the same votes, the highest is shown.
+        if len(kept) >= len(outcomes) / 100:
+            # Of thresholds that keep the same votes, the highest is shown.
             share, below = len(kept) / len(outcomes), fmean(rest) if rest else None
             bands.setdefault(len(kept), Band(threshold, share, fmean(kept), below))
     return tuple(bands.values())

@@ -9,6 +9,7 @@ from scwrap._files.questions import Option, located
 from scwrap._files.rows import Row
 
 _FIGURE = re.compile(r"[-+−]?\d+(?:[., \xa0\u202f']\d+)*(?: ?[%€])?")
+_BROKEN = re.compile(r"#(?:N/A|[A-Z/0]+[!?])|NaN")
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}(?: ?[%€])?")
 
 
@@ -30,6 +31,8 @@ def _gold(row: Row, columns: Columns) -> Any:
             gold = re.sub(r"(?s)^(?:.*\s)?#### ?(?=[^\n]*$)", "", gold.strip()).strip()
         if gold is None or gold == "" or gold != gold:
             raise ValueError(f"{name!r} is empty. Fill in the gold answer, or remove the row.")
+        if isinstance(gold, str) and _BROKEN.fullmatch(gold):
+            raise ValueError(f"{name!r} holds the spreadsheet error {gold}. Fill in the answer.")
         return gold
 
 

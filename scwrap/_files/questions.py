@@ -73,7 +73,7 @@ def _text(value: object) -> str:
         raise ValueError(f"expected text, not {value!r:.60}.")
     if value is None or value != value:  # NaN is how a data frame leaves a cell empty.
         return ""
-    return re.sub(r"\r\n?", "\n", str(value)).strip()
+    return re.sub(r"\r\n?", "\n", str(value)).replace("\xa0", " ").strip()
 
 
 def _parsed(cell: str) -> Any:
@@ -98,6 +98,8 @@ def _options(listed: Any) -> list[Option]:
             raise ValueError(f"expected a list of options, not {listed!r:.60}.")
     elif all(isinstance(item, Mapping) and "text" in item for item in listed):
         pairs = [(item.get("label"), item["text"]) for item in listed]
+    elif all(isinstance(item, int | float) for item in listed):
+        pairs = [(item, item) for item in listed]  # A gold number is then a value, not a place.
     else:
         pairs = _unlabelled([_text(item) for item in listed])
     if len(pairs) > len(ascii_uppercase):
