@@ -1,38 +1,34 @@
 """`complete_many`: many votes under one set of limits, saved as they go."""
 
-import asyncio
+import math
 import os
 from collections.abc import (
     AsyncGenerator,
     AsyncIterable,
-    AsyncIterator,
-    Awaitable,
-    Callable,
     Iterable,
-    Iterator,
     Mapping,
     Sized,
 )
-from contextlib import ExitStack, aclosing, contextmanager
+from contextlib import ExitStack, aclosing
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias
 
-from scwrap._backends.faults import diagnose
+from scwrap._backends.base import ServerBackend
 from scwrap._complete import Completer
-from scwrap._files.saved import GREEDY, Pool, Saved, SaveError
+from scwrap._files.saved import GREEDY, Pool, Saved
 from scwrap._files.settings import PLACEHOLDER, settings_of
 from scwrap._models import Model
 from scwrap._options import Prompt
 from scwrap._prompting import as_messages
 from scwrap._result import Result
 from scwrap._sample import Ballot, Sample
+from scwrap._sampling import Source
 from scwrap._stopping import FEW, Adaptive
+from scwrap._window import Items, as_finished, ticking
 
-T = TypeVar("T")
-R = TypeVar("R")
-Items: TypeAlias = Iterable[T] | AsyncIterable[T]
 FilePath: TypeAlias = str | os.PathLike[str]
 
 CONCURRENCY = 64
@@ -41,8 +37,20 @@ WIDEST = 256
 
 
 def has_failed(sample: Sample) -> bool:
-    """Whether its request failed, as against a reply that was paid for and gave no answer."""
-    return (sample.error or "").startswith("failed: ")
+    """Whether its request failed or never went, as against a paid reply with no answer."""
+    return (sample.error or "").startswith(("failed: ", "not sent, "))
+
+
+class _Watched(ServerBackend):
+    """A backend that keeps its last source, which knows the error that ended its vote."""
+
+    def __init__(self, backend: ServerBackend) -> None:
+        self._backend = backend
+        self.last: Source | None = None
+
+    async def source(self, *arguments: Any, **named: Any) -> Source:
+        self.last = await self._backend.source(*arguments, **named)
+        return self.last
 
 
 class Job:
@@ -54,7 +62,8 @@ class Job:
         self.most = self.rule.max if isinstance(self.rule, Adaptive) else self.rule
         self.saved: Saved | None = None
         self.settings: dict[str, Any] = {}
-        self.window = 1
+        self._probe: Source | None = None
+        self._has_voted = False
         self._model = model
         self._exits = ExitStack()
 
@@ -66,17 +75,25 @@ class Job:
 
     async def start(self) -> None:
         """Meet whatever would fail every prompt and costs nothing to find out."""
-        completer, options = self.completer, self.completer.options
+        completer = self.completer
         messages = completer.messages(PLACEHOLDER)
-        source = await completer.backend.source(messages, completer.params, options)
-        self.settings = settings_of(self._model, completer, source)
-        slots = getattr(getattr(source, "limits", None), "slots", None)
-        room = min(options.get("concurrency") or WIDEST, slots or 2**31)
-        if timeout := options.get("timeout"):
-            # A vote's clock runs while it waits its turn, so only those that can go are begun.
-            allowed = (options.get("rate_limit") or 2**31) * min(timeout, 60) / 60
-            room = int(min(room, allowed)) // (self.rule if isinstance(self.rule, int) else FEW)
-        self.window = max(1, room)
+        self._probe = await completer.backend.source(messages, completer.params, completer.options)
+        self.settings = settings_of(self._model, completer, self._probe)
+
+    def window(self) -> int:
+        """How many votes to have under way."""
+        assert self._probe is not None
+        options = self.completer.options
+        slots = getattr(getattr(self._probe, "limits", None), "slots", None)
+        room = min(options.get("concurrency") or WIDEST, slots or math.inf)
+        if not (timeout := options.get("timeout")):
+            return int(room)
+        # A vote's clock runs while it waits its turn, so only those that can go are begun.
+        room = min(room, (options.get("rate_limit") or math.inf) * min(timeout, 60) / 60)
+        # Only a reply shows whether the server takes several samples in one request.
+        together = self._probe.batch() if self._has_voted and not slots else 1
+        samples = self.rule if isinstance(self.rule, int) else FEW
+        return max(1, int(room / math.ceil(samples / together)))
 
     def save_to(self, path: FilePath) -> Saved:
         self.saved = self._exits.enter_context(Saved(Path(path), self.settings))
@@ -97,6 +114,12 @@ class Job:
         return await self.vote(prompt, self.claim(prompt))
 
     async def vote(self, prompt: Prompt, pool: Pool, **facts: object) -> Result[Any]:
+        """`facts` are saved with the prompt."""
+        result = await self._vote(prompt, pool, facts)
+        self._has_voted |= result.usage.requests > 0
+        return result
+
+    async def _vote(self, prompt: Prompt, pool: Pool, facts: Mapping[str, object]) -> Result[Any]:
         if self.saved is None:
             return await self.completer(prompt)
         self.saved.note(pool, question=prompt, **facts)
@@ -104,11 +127,14 @@ class Job:
         if ending := self._ending(pool):
             result = await self.completer(prompt, saved=samples, n=len(samples))
             return replace(result, stop_reason=ending)
-        result = await self.completer(prompt, saved=samples, on_sample=partial(self._keep, pool))
-        whole = result.stop_reason not in ("timeout", "error") and not any(
-            map(has_failed, result.samples)
-        )
-        if whole and isinstance(self.rule, Adaptive):
+        completer = copy(self.completer)
+        completer.backend = watched = _Watched(completer.backend)
+        result = await completer(prompt, saved=samples, on_sample=partial(self._keep, pool))
+        # Saved samples make a result of any vote, which would hide a bad key or an outage.
+        if samples and watched.last and (doom := watched.last.doom):
+            raise doom
+        is_whole = result.stop_reason != "timeout" and not any(map(has_failed, result.samples))
+        if is_whole and isinstance(self.rule, Adaptive):
             # A budget counts what one vote has spent, so a resume would spend it all again.
             self.saved.note(pool, ended=result.stop_reason, rule=repr(self.rule))
         return result
@@ -134,106 +160,6 @@ class Job:
             self.saved.add(pool, index or sample.index, sample)
         callback = self.completer.options.get("on_sample")
         return callback(sample) if callback else None
-
-
-class _Watch:
-    """Tells the error that ends a run from the error of one prompt."""
-
-    def __init__(self, patience: int) -> None:
-        self._patience = patience
-        self._left = 0  # A server that has never answered gets no second chance.
-
-    def is_fatal(self, outcome: object) -> bool:
-        if not isinstance(outcome, Exception):
-            self._left = self._patience
-            return False
-        fault = diagnose(outcome)
-        # One blip fails every vote that is under way. Only those begun after it show an outage.
-        self._left -= fault.unreachable or "ConnectTimeout" in fault.causes
-        return self._left < 0 or fault.dooms_all or isinstance(outcome, SaveError)
-
-
-async def as_finished(
-    items: Items[T], work: Callable[[T], Awaitable[R]], window: int
-) -> AsyncGenerator[tuple[int, R | Exception], None]:
-    """Yield each item's place and outcome, with at most `window` taken but not yet yielded."""
-    finished: asyncio.Queue[tuple[int, R | Exception] | None] = asyncio.Queue()
-    room, watch = asyncio.Semaphore(window), _Watch(window)
-    tasks: set[asyncio.Task[None]] = set()
-    errors: list[Exception] = []
-
-    def spawn(job: Any) -> None:
-        tasks.add(task := asyncio.create_task(job))
-        task.add_done_callback(ended)
-
-    def ended(task: asyncio.Task[None]) -> None:
-        tasks.discard(task)
-        if not tasks:
-            finished.put_nowait(None)
-
-    async def attempt(index: int, item: T) -> None:
-        outcome: R | Exception
-        try:
-            outcome = await work(item)
-        except Exception as error:
-            outcome = error
-        if watch.is_fatal(outcome) and isinstance(outcome, Exception):
-            errors.append(outcome)
-            for task in tasks - {asyncio.current_task()}:
-                task.cancel()
-        else:
-            finished.put_nowait((index, outcome))
-
-    async def feed() -> None:
-        index = 0
-        await room.acquire()
-        try:
-            async for item in items if isinstance(items, AsyncIterable) else _each(items):
-                spawn(attempt(index, item))
-                index += 1
-                await room.acquire()
-        except Exception as error:  # The votes under way are paid for, so they go on.
-            errors.append(error)
-
-    spawn(feed())
-    try:
-        while outcome := await finished.get():
-            yield outcome
-            room.release()
-    finally:
-        for task in tasks:
-            task.cancel()
-        if tasks:
-            await asyncio.wait(tasks)
-    if errors:
-        raise errors[0]
-
-
-async def _each(items: Iterable[T]) -> AsyncIterator[T]:
-    for item in items:
-        yield item
-
-
-@contextmanager
-def ticking(shown: bool, total: int | None) -> Iterator[Callable[[], None]]:
-    """The function that moves a progress bar on by one."""
-    if not shown:
-        yield lambda: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    screen = Console(stderr=True, force_jupyter=False)  # Its notebook mode needs ipywidgets.
-    with progress.Progress(
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TimeRemainingColumn(),
-        console=screen,
-        redirect_stdout=False,
-        refresh_per_second=4,
-    ) as bar:
-        yield partial(bar.advance, bar.add_task("", total=total))
 
 
 def complete_many(

@@ -69,10 +69,10 @@ def test_batch_writes_each_row_in_order_and_clobbers_no_column(provider, capsys)
     ],
 )
 def test_the_outputs_name_sets_its_format(provider, name, read):
-    Path("in.csv").write_text("prompt\nWell, what is 3?\nWhat is 4?\nWhat is 5?\n")
+    Path("in.csv").write_text("prompt\nQuestion, what is 3?\nWhat is 4?\nWhat is 5?\n")
     assert main([*BATCH, "--out", name, "--limit", "2"]) == 0
     assert [(row["prompt"], row["answer"]) for row in read()] == [
-        ("Well, what is 3?", "3"),
+        ("Question, what is 3?", "3"),
         ("What is 4?", "4"),
     ]
 

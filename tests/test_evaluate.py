@@ -219,6 +219,13 @@ async def test_saved_samples_are_voted_again_for_free(tmp_path):
     assert drawn(provider) == 16
 
 
+async def test_a_failed_request_is_not_held_against_the_model():
+    _, model = hosted("It is 42.", error(500), max_n=1)
+    report = await scwrap.evaluate([("What is 6 * 7?", 42)], model, n=6)
+    assert (row(report, "one sample").accuracy, report.abstained) == (1, 0)
+    assert any("left out of their pools" in note for note in report.notes)
+
+
 async def test_a_failed_question_is_counted_and_left_out():
     _, model = hosted(rule=lambda body: error(400, "No.") if "bad" in str(body) else None)
     report = await scwrap.evaluate([("6 * 7?", 42), ("bad?", 1)], model, n=2)

@@ -105,6 +105,12 @@ async def test_the_whole_file_decides_what_a_numeric_gold_option_means(
     assert "".join(gold for _, gold in await read("a.jsonl", rows)) == letters
 
 
+async def test_columns_that_only_look_like_options_are_left_out(read):
+    assert await read("a.csv", "question,a,b,answer\n2 + 3?,2,3,5\n") == [("2 + 3?", "5")]
+    rows = [{"question": "2 + 3?", "options": {"top_k": 1}, "answer": 5}]
+    assert await read("a.jsonl", rows, options_column="") == [("2 + 3?", "5")]
+
+
 async def test_a_passage_goes_before_its_question(read):
     rows = [{"question": "Is it?", "passage": "It is.", "answer": True}]
     assert await read("a.jsonl", rows) == [("It is.\n\nIs it?", "True")]
@@ -133,6 +139,7 @@ async def test_a_long_cell_with_line_breaks_is_read_whole(read):
         ("a.csv", "question,answer,answer\na?,1,2\n", "line 1: two columns are named"),
         ("a.csv", "question,prompt,answer\na?,b?,1\n", "both 'question' and 'prompt'"),
         ("a.csv", "Frage,Antwort\na?,1\n", "'Frage', 'Antwort'. Name it with --question-column"),
+        ("a.csv", "tweet,kind\nHow?,question\nHi.,other\n", "among 'tweet', 'kind'"),
         ("a.csv", "question,notes\na?,1\n", "--gold-column"),
         ("a.csv", "question,A,B,C,answer\na?,x,y,z,1\n", "from 0 or from 1"),
         ("a.csv", "question,A,B,answer\na?,x,y,A\nb?,x,y,E\n", "line 3: .* not one of the options"),

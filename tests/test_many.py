@@ -107,6 +107,12 @@ async def test_with_a_timeout_no_vote_is_begun_only_to_wait_its_turn():
     assert model.asked == sorted(model.asked)
 
 
+async def test_with_a_timeout_the_run_widens_once_the_server_is_seen_to_take_n():
+    provider, model = hosted(lambda _: Say("42", delay=0.05))
+    await outcomes(prompts(9), model, n=8, concurrency=4, timeout=60)
+    assert provider.most_in_flight == 4
+
+
 async def test_a_failed_prompt_yields_its_error_and_the_rest_go_on():
     _, model = hosted(lambda number: error(400, "Too long.") if number == 1 else None)
     found = await outcomes([*prompts(3), "", None], model, n=2)

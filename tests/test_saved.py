@@ -208,3 +208,13 @@ async def test_version_1_still_resumes(path):
     shutil.copy(VERSION_1, path)
     [result] = await run(["What is 6 times 7?"], model := Counting(), path, instruction=None)
     assert (result.answer, model.calls) == ("42", 0)
+
+
+async def test_saved_samples_do_not_hide_an_error_that_dooms_all(path):
+    provider = Provider()
+    model, prompts = scwrap.OpenAIBackend("m", client=provider.openai()), ["a?", "b?", "c?"]
+    await run(prompts, model, path)
+    provider.rule, provider.bodies = lambda body: error(402), []
+    with pytest.raises(Exception, match="402"):
+        await run(prompts, model, path, n=5, concurrency=1)
+    assert len(provider.bodies) == 1

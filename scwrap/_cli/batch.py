@@ -23,10 +23,11 @@ from scwrap._cli.terminal import notice, one_line
 from scwrap._files.output import Output, Write
 from scwrap._files.questions import asked_in
 from scwrap._files.rows import Row, read_rows
-from scwrap._many import Job, as_finished, has_failed, ticking
+from scwrap._many import Job, has_failed
 from scwrap._options import Prompt
 from scwrap._result import Result
 from scwrap._sampling import describe
+from scwrap._window import as_finished, ticking
 
 Rows: TypeAlias = Callable[[], Iterator[tuple[Row, Prompt]]]
 
@@ -105,7 +106,7 @@ async def _answer(
     """Votes end in any order, and rows are written in the input's."""
     waiting: deque[Row] = deque()
     finished: dict[int, tuple[object, ...]] = {}
-    room = asyncio.Semaphore(max(MOST_WAITING, job.window))
+    room = asyncio.Semaphore(max(MOST_WAITING, job.window()))
     tally: Counter[str] = Counter()
     notes: set[str] = set()
 

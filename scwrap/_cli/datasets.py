@@ -28,7 +28,11 @@ def add_data_flags(parser: argparse.ArgumentParser, *, saved_as: str) -> None:
         metavar="NAME",
         help="for an unusual name; repeat it to join several columns",
     )
-    add("--options-column", metavar="NAME", help="the column that lists multiple-choice options")
+    add(
+        "--options-column",
+        metavar="NAME",
+        help="the column of multiple-choice options; '' for none",
+    )
     add("--encoding", metavar="NAME", help="the file's encoding; default: UTF-8")
     add("--examples", type=Path, metavar="FILE", help="few-shot questions and worked answers")
     add("--instruction", metavar="TEXT", help="replaces the request for working; '' for none")

@@ -12,8 +12,7 @@ from scwrap._cli.datasets import add_data_flags, announce, columns_of, resumable
 from scwrap._cli.terminal import notice
 from scwrap._evaluation import Evaluation
 from scwrap._evaluation.plot import CREATOR, FORMATS, blank_figure
-from scwrap._files.output import require_writable
-from scwrap._files.saved import digest
+from scwrap._files.saved import digest, require_writable
 from scwrap._many import Job
 
 

@@ -7,9 +7,10 @@ from typing import Any
 from scwrap._backends.faults import diagnose
 from scwrap._evaluation.cases import Case
 from scwrap._files.saved import Pool, SaveError
-from scwrap._many import Job, as_finished, ticking
+from scwrap._many import Job, has_failed
 from scwrap._result import Result, Usage, _plain
 from scwrap._sampling import describe
+from scwrap._window import as_finished, ticking
 
 
 class Drawing:
@@ -17,6 +18,7 @@ class Drawing:
         self.usage = Usage()
         self.notes: dict[str, None] = {}
         self.errors: dict[int, Exception] = {}
+        self.lost: list[str | None] = []
         self._job, self._cases = job, cases
         self._pools = [job.claim(case.prompt or "") for case in cases]
         self._has_greedy = job.completer.backend.takes_temperature
@@ -46,7 +48,9 @@ class Drawing:
         if isinstance(labels := self._job.completer.answer, list):
             facts["labels"] = _plain(labels)
         result = self._billed(await self._job.vote(case.prompt, pool, **facts))
-        case.samples = list(result.samples)
+        # A failed request says nothing of the model, so it is not held against it.
+        case.samples = [sample for sample in result.samples if not has_failed(sample)]
+        self.lost += [sample.error for sample in result.samples if has_failed(sample)]
         if not (self._has_greedy or pool.greedy):
             return
         try:

@@ -1,6 +1,8 @@
 """Accuracy against samples, as in the paper's figures."""
 
+import io
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,7 +28,14 @@ def blank_figure() -> "Figure":
             'A plot needs matplotlib. Run `pip install matplotlib`, or `pip install ".[plot]"` '
             "in scwrap's folder."
         ) from error
-    return Figure(figsize=(6.4, 4), dpi=120, layout="constrained")
+    figure = Figure(figsize=(6.4, 4), dpi=120, layout="constrained")
+    vars(figure)["_repr_png_"] = partial(_png, figure)  # A notebook shows only pyplot's unaided.
+    return figure
+
+
+def _png(figure: "Figure") -> bytes:
+    figure.savefig(image := io.BytesIO(), format="png")
+    return image.getvalue()
 
 
 def draw(report: Report, path: str | os.PathLike[str] | None) -> "Figure":
@@ -40,7 +49,13 @@ def draw(report: Report, path: str | os.PathLike[str] | None) -> "Figure":
             if method == report.method:
                 low, high = ([100 * score.interval[end] for score in scores] for end in (0, 1))
                 axes.fill_between(
-                    sizes, low, high, color=colour, alpha=0.1, lw=0, label="its 95% interval"
+                    sizes,
+                    low,
+                    high,
+                    color=colour,
+                    alpha=0.1,
+                    lw=0,
+                    label=f"95% interval ({method})",
                 )
             axes.set_xticks(sizes)
     for score in report.scores:

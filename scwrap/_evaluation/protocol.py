@@ -139,6 +139,10 @@ class Evaluation:
 
     def _answered(self, drawing: Drawing) -> list[Grader]:
         self._notes += list(drawing.notes)[:5]
+        if drawing.lost:
+            self._notes.append(
+                f"Samples left out of their pools: {len(drawing.lost):,}. One {drawing.lost[0]}"
+            )
         if drawing.errors:
             first = min(drawing.errors)
             if len(drawing.errors) == len(self.graders):

@@ -48,7 +48,7 @@ class Columns:
         plain = set(map(_plain, names))
         asked = set(map(_plain, self.question)) or set(" ".join(_QUESTION).split())
         others = {*" ".join(_GOLD + _OPTIONS).split(), _plain(self.gold or "gold")}
-        return 1 + bool(plain & others) if plain & asked else 0
+        return 1 + bool(self.question) + bool(plain & others) if plain & asked else 0
 
 
 @lru_cache(maxsize=256)
@@ -59,12 +59,14 @@ def layout_of(names: tuple[str, ...], given: Columns) -> Layout:
         main = _usual(names, _QUESTION, "question") or _refuse(names, "question")
         before = [n for usual in _CONTEXT for n in names if _plain(n) == usual and n != main]
         question = (*before, main)
-    if given.options:
-        return Layout(question, _named(names, given.options), {})
+    if given.options is not None:
+        return Layout(question, _named(names, given.options) if given.options else None, {})
     matches = {name: _ONE_OPTION.fullmatch(_plain(name)) for name in names}
     lettered = {(m[1] or m[2]).upper(): name for name, m in matches.items() if m}
     in_a_row = "".join(sorted(lettered))
     is_run = len(lettered) > 1 and any(x.startswith(in_a_row) for x in ("ABCDEFGHIJ", "123456789"))
+    # Up to three small letters are more often the numbers of a sum.
+    is_run &= len(lettered) > 3 or "a" not in lettered.values()
     lettered = dict(sorted(lettered.items())) if is_run else {}
     return Layout(question, _usual(names, _OPTIONS, "options"), lettered)
 

@@ -1,6 +1,7 @@
 """Writing a batch's rows, without harm to any file that the batch did not write."""
 
 import csv
+import errno
 import hashlib
 import json
 import os
@@ -12,20 +13,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from scwrap._files.rows import NOT_TEXT
-from scwrap._files.saved import Saved, digest
+from scwrap._files.saved import Saved, digest, require_writable
 
 Write = Callable[[Mapping[str, Any]], object]
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@－＋＝＠]")
 _NUMBER = re.compile(r"[-+]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?%?")
-
-
-def require_writable(path: Path) -> None:
-    if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is not a regular file. Name a file to write.")
-    if not os.access(path.resolve().parent, os.W_OK) or not path.resolve().parent.is_dir():
-        raise ValueError(f"Cannot write {path}: its folder is missing or read-only.")
 
 
 class Output:
@@ -86,6 +80,13 @@ class Output:
             ours = [_fingerprint(self.partial), *filter(None, [self.require_ours(saved)])]
             saved.note(saved.load(self._key), input=self._source, sha256=sorted(set(ours)))
             self.partial.replace(self._target)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                error.add_note(
+                    f"Cannot write {self._path}. Make room, then run the same command again to "
+                    "resume from the saved samples."
+                )
+            raise
         finally:
             self.partial.unlink(missing_ok=True)
 

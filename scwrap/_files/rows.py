@@ -18,7 +18,7 @@ _DELIMITERS = ",\t;|"
 _NO_DELIMITER = "\x1f"
 NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".arrow", ".zip", ".pdf")
 
-# How well some names fit as a header: 0 if the question's column is not among them.
+# How well some names fit as a header: 0 without the question's column, and 1 on that alone.
 Fit = Callable[[Sequence[str]], int]
 
 
@@ -152,20 +152,24 @@ def _table_rows(file: IO[str], path: Path, fit: Fit) -> Iterator[Row]:
 
 
 def _header(top: list[str], fit: Fit) -> tuple[int, str, list[str]]:
-    """The header's place, delimiter and cells. With no known name anywhere, it is the widest."""
+    """The header's place among the `top` lines, its delimiter and its cells."""
     candidates = []
-    for place, line in enumerate(top):
-        for delimiter in (_NO_DELIMITER, *_DELIMITERS):
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            cells = [cell.strip() for cell in cells]
-            is_filled = any(cells) and not line.lower().startswith("sep=")
-            rank = fit(cells), is_filled, min(sum(map(bool, cells)), 2), -place, len(cells)
-            candidates.append((rank, (place, delimiter, cells)))
-    known = [candidate for candidate in candidates if candidate[0][0]]
-    if not known:  # The message that follows lists these names, so take the likeliest.
-        first = next((place for rank, (place, *_) in candidates if rank[1]), 0)
-        known = [candidate for candidate in candidates if candidate[1][0] == first]
-    return max(known, key=lambda candidate: candidate[0])[1]
+    for delimiter in (_NO_DELIMITER, *_DELIMITERS):
+        split = (csv.reader([line], delimiter=delimiter, skipinitialspace=True) for line in top)
+        rows = [[cell.strip() for cell in next(reader, [])] for reader in split]
+        widths = [sum(map(bool, cells)) for cells in rows]
+        for place, cells in enumerate(rows):
+            if not widths[place] or top[place].lower().startswith("sep="):
+                continue
+            score = fit(cells)
+            # A ticket labelled "question" is one more row like the last, and no header.
+            if score == 1 and place and widths[place - 1] == widths[place] > 1:
+                score = 0
+            below = next((len(row) for row in rows[place + 1 :] if any(row)), 0)
+            heads_a_table = score > 0 and widths[place] > 1 and below == len(cells)
+            rank = score, heads_a_table, -place, len(cells)
+            candidates.append((rank, place, delimiter, cells))
+    return max(candidates, key=lambda each: each[0])[1:] if candidates else (0, ",", [])
 
 
 def _names(header: list[str], place: str) -> list[str]:

@@ -31,6 +31,13 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:24]
 
 
+def require_writable(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is not a regular file. Name a file to write.")
+    if not os.access(path.resolve().parent, os.W_OK) or not path.resolve().parent.is_dir():
+        raise ValueError(f"Cannot write {path}: its folder is missing or read-only.")
+
+
 def settings_in(header: Record, path: Path) -> Record:
     if header[MARK] != VERSION:
         raise ValueError(
@@ -87,8 +94,7 @@ class Saved:
         self.path = path
         self.samples = 0
         self._failure: SaveError | None = None
-        if path.exists() and not path.is_file():
-            raise ValueError(f"{path} is not a regular file. Name a file to save samples in.")
+        require_writable(path)
         with ExitStack() as opened:
             self._file = opened.enter_context(path.open("a+b", buffering=0))
             _lock(self._file, path)
