@@ -14,6 +14,7 @@ LONGEST_PATH = 4_000  # Characters.
 # Styles are inline and inherit the text's colour, so they suit any theme and outlive sanitisers.
 _QUIET = "opacity:.7"
 _CELL = "padding:2px 10px 2px 0;text-align:left;background:none;border:0"
+_TABLE = "margin:8px 0;border:0;width:auto;table-layout:auto;color:inherit;font:inherit"
 _PATH = "white-space:pre-wrap;overflow-wrap:anywhere;margin:2px 0 8px;padding-left:10px"
 _WINNER, _OTHER = "#0072b2", "#9aa5b1"
 
@@ -42,7 +43,8 @@ def _headline(result: Result[Any]) -> str:
         title = "Open-ended replies" if result.method in ("central", "judge") else "No answer"
     else:
         title = _text(result.answer)
-        facts = [f"{result.agreement:.0%} agree", f"confidence {result.confidence:.0%}", *facts]
+        sure = "over 99%" if result.confidence > 0.99 else f"{result.confidence:.0%}"
+        facts = [f"{result.agreement:.0%} agree", f"confidence {sure}", *facts]
     facts += ["tied"] * result.tied
     if result.stop_reason != "complete":
         facts.append(f"stopped: {result.stop_reason.replace('_', ' ')}")
@@ -64,14 +66,14 @@ def _chart(result: Result[Any]) -> str:
             f'background:{_OTHER if place else _WINNER}"></div>'
         )
         label = "<i>a reply in text</i>" if entry.answer is None else _text(entry.answer, 80)
-        rows.append((label, bar, _votes(entry.count) + weight))
+        rows.append((label, bar, (_votes(entry.count) + weight).replace(" ", "&nbsp;")))
     if others := sum(entry.count for entry in result.tally[MOST_BARS:]):
         rows.append(("<i>others</i>", "", _votes(others)))
     if silent := sum(sample.reason is not None for sample in result.samples):
         rows.append(("<i>no vote</i>", "", f"{silent:,}"))
     cells = ("".join(f'<td style="{_CELL}">{cell}</td>' for cell in row) for row in rows)
     body = "".join(f'<tr style="background:none">{row}</tr>' for row in cells)
-    return f'<table style="margin:8px 0;border:0;width:auto;table-layout:auto">{body}</table>'
+    return f'<table style="{_TABLE}">{body}</table>'
 
 
 def _votes(count: int) -> str:
@@ -93,6 +95,6 @@ def _path(sample: Ballot, colour: str) -> str:
     calls = [f"{call.name}({call.arguments})" for call in sample.tool_calls]
     text = _text("\n".join([sample.text, *calls]).strip(), LONGEST_PATH)
     return (
-        f'<div style="{_QUIET};font-size:.9em">Path {sample.index + 1}: {said}</div>'
+        f'<div style="{_QUIET};font-size:.9em;margin-top:8px">Path {sample.index + 1}: {said}</div>'
         f'<div style="{_PATH};border-left:3px solid {colour}">{text}</div>'
     )

@@ -15,7 +15,7 @@ class Page(HTMLParser):
         self.attributes |= {name for name, _ in attributes}
 
     def handle_data(self, data):
-        self.text += data
+        self.text += data.replace("\xa0", " ")
 
 
 def test_a_result_shows_its_tally_and_every_path():

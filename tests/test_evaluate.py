@@ -144,6 +144,7 @@ async def test_agreement_and_abstentions_are_reported():
         (0.33, "1/3", False),
         ("It is 6 * 7.\n#### 1,042", "$1042.00", True),
         (r"So we get $\boxed{\frac{1}{2}}$.", "0.5", True),
+        ("She sold 48 / 2 = 24 in May.\nSo she sold 48 + 24 = 72 in all.", "72", True),
         (0, "0", True),
         (False, "no", True),
         ("Paris", "paris", True),

@@ -129,7 +129,8 @@ def statement(value: object) -> str:
     if isinstance(value, Mapping | list | tuple) or hasattr(value, "model_dump"):
         return json.dumps(_plain(value), ensure_ascii=False)
     text = str(getattr(value, "value", value))  # An Enum's member is known by its value.
-    return text if "\\boxed" in text else f"Final answer: {text}"
+    is_worked = "\\boxed" in text or "\n" in text.strip()
+    return text if is_worked else f"Final answer: {text}"
 
 
 def _saved(path: Path, encoding: str | None) -> list[Case] | None:

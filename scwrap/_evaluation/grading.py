@@ -32,6 +32,7 @@ class Grader:
             raise ValueError(f"{case.place}: the gold answer {case.gold!r:.60} is {gold.reason}.")
         self.is_readable = gold.reason is None or is_own
         self._gold = gold
+        self._numbers: dict[Hashable, int] = {}
         self._verdicts: dict[Hashable, bool] = {}
 
     async def read(self) -> None:
@@ -45,7 +46,8 @@ class Grader:
                     # The function has read this one already, and may be costly.
                     reader = Reader(None, lambda _: sample.answer)
                 reading = reader.read(sample)
-                known[said] = await reading if inspect.isawaitable(reading) else reading
+                reading = await reading if inspect.isawaitable(reading) else reading
+                known[said] = self._marked(reading)
             return Paper(index, sample, known[said])
 
         self.papers = [await paper(*pair) for pair in enumerate(self.case.samples)]
@@ -53,17 +55,22 @@ class Grader:
             self.greedy = await paper(0, self.case.greedy)
 
     def is_right(self, reading: Reading) -> bool:
-        if reading.reason is not None:
-            return False
-        answer = reading.key, reading.unit
-        if answer not in self._verdicts:
-            if self._by_value is None:
-                self._verdicts[answer] = _same(reading, self._gold)
-            else:
-                self._verdicts[answer] = statement(reading.value) == statement(
-                    self.case.gold
-                ) or _same(_read(self._by_value, reading.value), self._gold)
-        return self._verdicts[answer]
+        return reading.reason is None and self._verdicts[reading.key, reading.unit]
+
+    def _marked(self, reading: Reading) -> Reading:
+        """Its key becomes a small number, as thousands of votes will hash it."""
+        if reading.key is None and reading.reason is not None:
+            return reading
+        number = self._numbers.setdefault(reading.key, len(self._numbers))
+        if (number, reading.unit) not in self._verdicts:
+            self._verdicts[number, reading.unit] = self._matches(reading)
+        return replace(reading, key=number)
+
+    def _matches(self, reading: Reading) -> bool:
+        if self._by_value is None:
+            return _same(reading, self._gold)
+        is_identical = statement(reading.value) == statement(self.case.gold)
+        return is_identical or _same(_read(self._by_value, reading.value), self._gold)
 
 
 def _read(reader: Reader, value: object) -> Reading:
