@@ -144,7 +144,6 @@ async def test_agreement_and_abstentions_are_reported():
         (0.33, "1/3", False),
         ("It is 6 * 7.\n#### 1,042", "$1042.00", True),
         (r"So we get $\boxed{\frac{1}{2}}$.", "0.5", True),
-        ("She sold 48 / 2 = 24 in May.\nSo she sold 48 + 24 = 72 in all.", "72", True),
         (0, "0", True),
         (False, "no", True),
         ("Paris", "paris", True),
@@ -155,6 +154,12 @@ async def test_agreement_and_abstentions_are_reported():
 )
 async def test_gold_answers_are_compared_as_votes_are(gold, said, right):
     assert (await scwrap.evaluate([pool(gold, said, question="What is it?")])).accuracy == right
+
+
+async def test_a_worked_solution_is_read_for_its_conclusion():
+    gold = "She sold 48 / 2 = 24 in May.\nSo she sold 48 + 24 = 72 in all."
+    pools = [pool(gold, said, question="How many clips did she sell?") for said in (72, 24)]
+    assert [each.correct for each in (await scwrap.evaluate(pools)).outcomes] == [True, False]
 
 
 class Mood(Enum):
