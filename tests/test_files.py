@@ -76,6 +76,7 @@ CHOICES = {
     "medqa.jsonl": [{"question": "Gas?", "options": {"A": "iron", "B": "neon"}, "answer": "neon"}],
     "written.jsonl": [{"question": "Gas?\n(A) iron\n(B) neon", "choices": TEXTS, "gold": "(b)"}],
     "columns.csv": "Question,A,B,C,Answer\nGas?,iron,neon,,B\n",
+    "lower.csv": "question,a,b,answer\nGas?,iron,neon,b\n",
     "numbered.csv": "sentence,option1,option2,answer\nGas?,iron,neon,2\n",
     "pandas.csv": ",question,choices,answer\n0,Gas?,\"['iron', 'neon']\",B) neon\n",
     "numpy.csv": "question,choices,answer\nGas?,['iron' 'neon'],2\n",

@@ -65,8 +65,6 @@ def layout_of(names: tuple[str, ...], given: Columns) -> Layout:
     lettered = {(m[1] or m[2]).upper(): name for name, m in matches.items() if m}
     in_a_row = "".join(sorted(lettered))
     is_run = len(lettered) > 1 and any(x.startswith(in_a_row) for x in ("ABCDEFGHIJ", "123456789"))
-    # Up to three small letters are more often the numbers of a sum.
-    is_run &= len(lettered) > 3 or "a" not in lettered.values()
     lettered = dict(sorted(lettered.items())) if is_run else {}
     return Layout(question, _usual(names, _OPTIONS, "options"), lettered)
 

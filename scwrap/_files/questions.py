@@ -53,6 +53,10 @@ def asked_in(row: Row, columns: Columns) -> Asked:
         if isinstance(listed, str):
             return Asked(f"{question}\n{_text(listed)}".strip(), [])
         options = _options(listed or ())
+    # Columns a and b may hold the numbers that a generated question was made from.
+    is_terse = "a" in layout.lettered.values() and len(options) < 4
+    if is_terse and all(option.text in question for option in options):
+        options = []
     lines = [f"({option.letter}) {option.text}" for option in options]
     if all(_is_written(option, question) for option in options):
         lines = []
