@@ -32,7 +32,7 @@ MOST, SHORT = 40, 10
 NOT_REASONING = ("llama-3-8b-instruct", "qwen2.5-7b-instruct")
 LABEL = 101  # Answers are replayed as plain numbers from here up, so that reading is not scored.
 CAUTIONS = (0.7, 0.85, 1.25, 1.5, 2)
-THRESHOLDS = (0.75, 0.8, 0.85, 0.87, 0.89, 0.9, 0.93, 0.95, 0.97, 0.99)
+THRESHOLDS = (0.8, 0.85, 0.87, 0.89, 0.9, 0.93, 0.95, 0.97, 0.99)
 WINDOWS = (2, 3, 4, 5, 6, 8)
 
 
