@@ -24,7 +24,7 @@ _MENTION = re.compile(
     r"(?<![\w)])\(([A-Z])\)|(?<![\w(/])([A-Z])\)"
     rf"|(?i:{NOUNS}|选项|选) ?\(?([A-Z]|\d\b)(?![a-zA-Z])"
     r"|(?:\b(?:is|be|with|pick|choose|select)|:|是|为) ?([A-Z])(?=[.:,]|$)"
-    r"|([A-Z])(?:选项|项)",
+    r"|([A-Z])(?:选项|项| is (?:better|best)\b)",
     re.A,
 )
 
@@ -40,8 +40,6 @@ def choice(text: str, question: Question) -> Value | None:
     text = trim(text)
     if not options:
         return _letters(text, question)
-    if text.upper() in options:
-        return chosen([text.upper()])
     lower = text.lower()
     same = [label for label, body in options.items() if body.lower().rstrip(".") == lower]
     if len(same) == 1:

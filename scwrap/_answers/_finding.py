@@ -3,13 +3,13 @@
 import re
 from itertools import islice
 
-from scwrap._answers._inference import inferred, option
+from scwrap._answers._inference import inferred, option, yes_or_no
 from scwrap._answers._markup import SENTENCE_END, plain, trim
 from scwrap._answers._question import Question
-from scwrap._answers._reading import Grade, Value
+from scwrap._answers._reading import Grade
 from scwrap._answers._reply import ENDING, Found, Reply
 from scwrap._answers._spans import exactly, read_span
-from scwrap._answers._statements import MAX_STATEMENTS, Statement, span_at, statements
+from scwrap._answers._statements import MAX_STATEMENTS, span_at, statements
 from scwrap._answers._words import DECLINING, GLUE, PRONOUNS, VERBS, phrase, words
 
 
@@ -17,8 +17,8 @@ def find(reply: Reply) -> Found | None:
     if reply.is_writing:  # It is never mined: only what it says outright is an answer.
         found = stated(reply) or _bare(reply)
         return found and (found[0], Grade.LOOSE)
-    finders = stated, _labelled, _bare, _last_line, inferred, _first_line, _short_phrase
-    return next(filter(None, (finder(reply) for finder in finders)), None)
+    ways = stated, _labelled, _last_line, yes_or_no, _bare, inferred, _first_line, _short_phrase
+    return next(filter(None, (way(reply) for way in ways)), None)
 
 
 def stated(reply: Reply) -> Found | None:
@@ -28,7 +28,12 @@ def stated(reply: Reply) -> Found | None:
     for statement in islice(statements(reply.text), MAX_STATEMENTS):
         if reply.is_writing and not (statement.formal or reply.text.endswith(statement.span)):
             continue
-        if (value := _read_statement(statement, question)) is None:
+        if question.wants_score and not statement.formal:
+            continue  # A judge's "the answer is thin" is about the answer that it judges.
+        # A tag may hold a whole paragraph, with a box or a cue of its own.
+        spans = *islice(statements(statement.span), 1), statement
+        values = (read_span(span, question, formal=formal) for span, formal in spans)
+        if (value := next(filter(None, values), None)) is None:
             continue
         grade = Grade.FIRM if statement.formal or value.kind != "text" else Grade.LOOSE
         is_last_word = value.kind in ("choice", "hedge") or str(value.shown)[:5].lower() == "none "
@@ -39,14 +44,6 @@ def stated(reply: Reply) -> Found | None:
     if not fallbacks:
         return None
     return option(reply) or max(fallbacks, key=lambda found: found[1])
-
-
-def _read_statement(statement: Statement, question: Question) -> Value | None:
-    # A tag may hold a whole paragraph, with a box or a cue of its own.
-    for span, formal in islice(statements(statement.span), 1):
-        if value := read_span(span, question, formal=formal):
-            return value
-    return read_span(statement.span, question, formal=statement.formal)
 
 
 _FIELD = re.compile(
@@ -90,12 +87,11 @@ def _bare(reply: Reply) -> Found | None:
     """A reply that is nothing but its answer."""
     if "\n" in reply.text or len(reply.text) > ENDING:
         return (phrase(reply.text), Grade.FIRM) if reply.text.isdecimal() else None
-    if reply.question.options and " " in reply.text and (found := option(reply)):
-        return found  # Unlike `exactly`, it sees that "Option A is wrong" does not pick A.
     value = exactly(plain(reply.text), reply.question)
-    if value and not (value.kind == "choice" and " is " in reply.text):
+    if value and not (value.kind == "choice" and " is " in reply.text):  # "Option A is wrong."
         return value, Grade.FIRM
-    return _short_phrase(reply) if reply.is_writing or " " not in reply.text else None
+    is_word = " " not in reply.text and "**" not in reply.text.strip("*.")
+    return _short_phrase(reply) if reply.is_writing or is_word else None
 
 
 def _last_line(reply: Reply) -> Found | None:

@@ -40,9 +40,7 @@ def _runs(text: str) -> dict[str, list[re.Match[str]]]:
         place = int(label) - 1 if first == "1" else ord(label) - ord(first)
         run = growing.get(first, [])
         starts_line = _starts_line(match)
-        if starts_line and place == len(run) - 1 > 0 and not _starts_line(run[-1]):
-            run[-1] = match  # The one before was a letter in the text of an option.
-        elif run and place == len(run):
+        if run and place == len(run):
             if starts_line or not (place > 1 and _starts_line(run[1])):
                 run.append(match)
             if starts_line or len(run) > 2 or ")" in match[0]:

@@ -2,23 +2,23 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from scwrap._answers._choices import mentioned, option_with
 from scwrap._answers._dates import MOMENT
-from scwrap._answers._markup import trim
 from scwrap._answers._numbers import DIGITS, SPELLED
 from scwrap._answers._question import Question
 from scwrap._answers._reading import Value
 from scwrap._answers._units import CURRENCY, leading_measure
 from scwrap._answers._values import typed, value_of
-from scwrap._answers._words import GLUE, singular, words
+from scwrap._answers._words import stems
 
 NEGATION = re.compile(
     r"(?i)\b(?:not|no|never|neither|nor|cannot|incorrect|wrong|unlikely|eliminated?|except)\b"
     r"|n't|rule[sd]? out|不|错误"
 )
 _CONTRAST = re.compile(
-    r"(?i)(?:,? (?:rather than|instead of)|, not|, and not) [^,.;]++"
+    r"(?i)(?:,? (?:rather than|instead of|despite)|, not|, and not) [^,.;]++"
     r"|\bnot (?:[\w-]++,? ){1,4}?but\b"
 )
 
@@ -26,6 +26,23 @@ _CONTRAST = re.compile(
 def affirmed(sentence: str) -> str:
     """`sentence` without what it sets its claim against: "rather than B", "not B but"."""
     return _CONTRAST.sub("", sentence)
+
+
+_SUPPOSING = r"^(?:Since|If|Because|After|Given|With)\b.*?, "
+_PREMISE = re.compile(rf", (?:so|thus|therefore|leaving|giving|making|for a total)\b|{_SUPPOSING}")
+_REASON = re.compile(r",? (?:because|although|whereas)\b|, (?:since|as|while|but|meaning) |; ")
+_PREAMBLE = re.compile(
+    r"^(?:(?:So|Thus|Hence|Therefore),? |(?:\w+ly|According|Based|In|On|By|When|Before|During)\b"
+    r"[^,]{0,80}+, (?:\d{4}, )?)|.*, (?:so|thus|therefore) "
+    r"|^(?:Since|If|Because|After|Given|While|Although)\b.*, (?!\d)"
+)
+_BRACKETED = re.compile(r" ?\([^()]*+\)| ?\[\d++\]|[\u2600-\u27bf\U0001f000-\U0001faff]")
+
+
+def claim_of(sentence: str) -> str:
+    """What plain `sentence` asserts, without its premise, its asides or its reason."""
+    claim = _PREAMBLE.sub("", _BRACKETED.sub("", sentence[:600]).strip(), count=1)
+    return affirmed(_REASON.split(claim, maxsplit=1)[0]).strip()
 
 
 _ATOM = rf"(?:{DIGITS}|\\(?:frac|sqrt|pi)|[√π]|sqrt\()"
@@ -41,11 +58,6 @@ _FIGURE = re.compile(
 _SPELLED = re.compile(rf"\b(?!(?i:one of|the one|a half)){SPELLED}")
 _NOISE = re.compile(
     r"<<[^<>]*+>>|(?<=[\w.] )\[\d++\]|^(?:Step )?\d\d?[.):] |\([^()]*+\)(?=\W*+$)(?<=[a-z]\))"
-)
-# What comes before these is a premise.
-_SO = re.compile(
-    r", (?:so|thus|therefore|leaving|giving|making|for a total)\b"
-    r"|^(?:Since|If|Because|After|Given|With)\b.*?, "
 )
 _EQUALS = re.compile(r"=|≈|\\approx")
 _VERB = (
@@ -65,22 +77,20 @@ def number_in(sentence: str, question: Question, *, sure: bool = False) -> Value
     """The number, date or expression that plain `sentence` arrives at.
 
     Among several it is the one that the question did not give. If that leaves a choice, `sure`
-    gives up; otherwise it is the one that counts what was asked, or that a verb announces.
+    gives up; otherwise it is the one that a verb announces, in the clause about what was asked.
     """
     sentence = affirmed(_NOISE.sub("", sentence))
-    if sure and len(re.findall(r"\b[a-zA-Z] ?=", sentence)) > 1:
-        return None
-    outcome = _SO.split(sentence)[-1]
+    outcome = _PREMISE.split(sentence)[-1]
     sentence = outcome if re.search(r"\d", outcome) else sentence
+    claim = _REASON.split(sentence, maxsplit=1)[0]
+    if set(re.findall(r"\d++(?:\.\d++)?", claim.replace(",", ""))) - question.numbers:
+        sentence = claim  # "It is 12, because 12 x 12 = 144."
     *working, sentence = _EQUALS.split(sentence)
     figures = list(_FIGURE.finditer(sentence))
     if not figures and question.wants_number:
         figures = list(_SPELLED.finditer(sentence))
-    if working:
-        if value := typed(sentence.strip(), question):
-            return option_with(value, question) or value
-        if figures and figures[0].start() <= 1 and not _more_announced(sentence, figures):
-            figures = figures[:1]
+    if working and (value := typed(sentence.strip(), question)):
+        return option_with(value, question) or value
     figures = [f for f in figures if not _BOUND.search(sentence, max(0, f.start() - 9), f.start())]
     if len(figures) > 1:
         new = [f for f in figures if f[0].strip("$€£").replace(",", "") not in question.numbers]
@@ -89,10 +99,6 @@ def number_in(sentence: str, question: Question, *, sure: bool = False) -> Value
         return None
     value = _with_unit(figures[-1][0], sentence[figures[-1].end() :], question)
     return value and (option_with(value, question) or value)
-
-
-def _more_announced(sentence: str, figures: list[re.Match[str]]) -> bool:
-    return bool(_announced(sentence, figures[1:], sure=False))
 
 
 def _announced(sentence: str, figures: list[re.Match[str]], sure: bool) -> list[re.Match[str]]:
@@ -105,29 +111,21 @@ def _narrowed(
 ) -> list[re.Match[str]]:
     if len(figures) < 2:
         return figures
-    following = (sentence[f.end() : f.end() + 30].lower().split()[:1] for f in figures)
-    counting = [
-        figure
-        for figure, word in zip(figures, following, strict=True)
-        if word and singular(word[0].strip(".,")) in question.counted
-    ]
-    if len(counting) == 1:
-        return counting
     if sure:
         return []
-    figures = _announced(sentence, counting or figures, sure) or counting or figures
+    figures = _announced(sentence, figures, sure) or figures
     # "The ball costs 5 and the bat 105": take the clause that is most about what was asked.
-    starts = [0, *(figure.end() for figure in figures[:-1])]
-    clauses = [sentence[start : f.start()] for start, f in zip(starts, figures, strict=True)]
-    overlaps = [len(question.subject & set(map(singular, words(c)))) for c in clauses]
+    ends = [f.end() + len(re.split(r"(?<=\w)\W", sentence[f.end() :][:30])[0]) for f in figures]
+    clauses = [sentence[start:end] for start, end in pairwise([0, *ends])]  # Each with its noun.
+    overlaps = [len(question.given & stems(clause)) for clause in clauses]
     return [f for f, overlap in zip(figures, overlaps, strict=True) if overlap == max(overlaps)]
 
 
 def _with_unit(figure: str, after: str, question: Question) -> Value | None:
+    if question.wants_year and (year := re.search(r"(?<=\D)\d{4}$", figure)):
+        return typed(year[0], question)  # The rest of a date was not asked for.
     tokens = re.split(r"[,;:()]|[.!](?!\w)", after, maxsplit=1)[0].split()[:5]
     unit, _ = leading_measure(tokens)
-    if not unit and tokens and tokens[0].endswith("s") and tokens[0] not in GLUE:
-        unit = tokens[0]
     return (unit and typed(f"{figure} {unit}", question)) or typed(figure, question) or None
 
 
@@ -139,43 +137,9 @@ def label_in(sentence: str, labels: Sequence[str]) -> Value | None:
         label
         for label in mentioned(text, labels)
         if not NEGATION.search(re.split(r"[,;]| but | so ", text.partition(label)[0])[-1])
-        and (label != "no" or re.search(r"\bno\W*+$", text))  # Not as in "no way to know".
+        and (label != "no" or re.search(r"\bno(?:,|\W*+$)", text))  # Not as in "no way to know".
     ]
     if len(found) != 1:
         return None
     written = re.search(rf"(?i)\b{re.escape(found[0])}", sentence)
     return value_of(written[0] if written else found[0], Question(None))
-
-
-_TOKEN = re.compile(r"[^\s,;:()]++|[,;:()]")
-_FILLER = GLUE | {"called", "known", "named", "located", "name", "became", ",", ":"}
-
-
-def fact_in(sentence: str, question: Question) -> Value | None:
-    """What plain `sentence` adds to the question's own words, if that is one short phrase."""
-    if NEGATION.search(sentence) or "or" in question.words:
-        return None  # Where the question holds the answer, what is added is only a remark.
-    tokens = _TOKEN.findall(trim(re.sub(r" \([^()]*+\)", "", sentence)))
-    stems = {word[:5] for word in question.words}
-    places = [
-        place
-        for place, token in enumerate(tokens)
-        if (word := token.strip("\"'.").lower()) not in _FILLER
-        and word.removesuffix("'s")[:5] not in stems
-    ]
-    if not places or len(places) == len(tokens):
-        return None
-    if tokens[places[0]].endswith(("ed", "en")) and tokens[places[0] + 1 :][:1] in (["by"], ["in"]):
-        places = places[1:] or places  # "...was written by" only turns the question's verb around.
-    start, end = places[0], places[-1] + 1
-    # A name keeps the words that it shares with the question: "Pacific Ocean", "King Charles".
-    while end < len(tokens) and tokens[end].istitle() and tokens[end - 1].istitle():
-        end += 1
-    while start and tokens[start - 1].istitle() and tokens[start - 1].lower() not in GLUE:
-        start -= 1
-    found = tokens[start:end]
-    if found[0].islower() and ("who" in question.words or not question.is_one_sentence):
-        return None  # "Ann is the winner" does not mean "winner".
-    if len(found) > 5 or any(t in _FILLER - {"of", "the", "and", ","} for t in found):
-        return None
-    return value_of(" ".join(found).replace(" ,", ","), question)

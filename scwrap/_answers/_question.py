@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from scwrap._answers._options import options_of
 from scwrap._answers._prompts import turns
-from scwrap._answers._words import GLUE, singular, words
+from scwrap._answers._words import GLUE, singular, stems, words
 from scwrap._options import Prompt
 
 # A long message is a document with instructions before it or a question after it.
@@ -27,7 +28,7 @@ _LABEL_LIST = re.compile(
     r"(?:((?:\s*+[-*•] [^\n]++){2,})|\s*+([^\n.]++))"
 )
 _OFFERING = re.compile(r"classif|categori|label|sentiment|answer|reply|respond|output|whether|\?")
-_SENTENCE = re.compile(r"[^.?!\n]++[.?!]?")
+_SENTENCE = re.compile(r"(?:[^.?!\n]++|\.(?=\w))++[.?!]?")
 
 # Requests are matched where a sentence begins, in text that has a newline put before it.
 _START = r"[.?!:\n] ?(?:please |now |briefly |(?:can|could|would) you (?:please )?|help me )?"
@@ -45,11 +46,13 @@ _DISCUSS = re.compile(
 )
 _NUMBER = re.compile(
     r"how (?:many|much|old|far|long|fast|tall|high)\b|wh(?:at|ich) (?:year|percent|fraction)"
-    r"|(?:what(?:'s| is| was| are| will be)|find) (?:the|his|her|its|their) (?:\w++ )?(?:sum|total"
+    r"|(?:what(?:'s| is| was| are| will be)|find) (?:the|his|her|its|their) "
+    r"(?!(?:invoice|order|phone|account|serial|tracking) number)(?:\w++ )?(?:sum|total"
     r"|product|value|area|volume|number|probability|chance|average|mean|remainder|cost|price|speed"
     r"|perimeter|length|temperature)\b|what(?:'s| is| do) [-$(\\]*+\d|=\s*+\??$"
     r"|多少|wie ?viel|cuánt|combien|quant[oi]s?\b|сколько"
-    rf"|{_START}(?:calculate|compute|solve|evaluate [^a-z]|simplify|count|convert \d)"
+    rf"|{_START}(?:calculate|compute|solve|evaluate [^a-z]|simplify|count|convert \d"
+    r"|add \d|subtract|multiply|divide)"
 )
 _CLASSIFY = re.compile(
     r"classif|categor|sentiment|\blabels?\b|\bintent|one word|one of:|extract the"
@@ -64,7 +67,17 @@ _POLAR = re.compile(
 )
 _CLOSED = (_NUMBER, _CLASSIFY, _POLAR)
 _DATE = re.compile(r"[.,?\n] ?when\b|\bwh(?:at|ich) (?:is |was )?(?:the )?(?:time|date)\b")
-_WH = re.compile(r"\b(?:who|whom|whose|what|which|where|when|name the)\b")
+_WH = re.compile(r"\b(?:who|whom|whose|what|which|where|when|name|extract|identify)\b|^and .*\?")
+_NAME = re.compile(r"\b(?:who|whom|whose|which|where|what (?!is|are|was|were|do|did|will|would)\w)")
+# Questions in the form of a who or a what, which ask for a definition, advice or an account.
+_OPEN = re.compile(
+    r"^(?:what|who)(?:'s| is| are| was| were) (?!the )(?:[a-z-]++ ?){1,3}(?<!est)\??$(?<!est\?)"
+    r"|\b(?:should (?:i|we)|you think|can you do|your|my|happen\w*+|caused|causes of|mean|how|why"
+    r"|ways?|steps|some|differences?|benefits|role|purpose|significance|impact|effects|pros)\b"
+)
+_CONDITION = re.compile(r"^(?:if|given|since|of|among|between)\b.*, (?=wh)")
+_SIDES = re.compile(r"(?<=\w)[,:] .* or .*")
+_SYNONYMS = stems("larger bigger greater higher"), stems("smaller less lower")
 _FIGURES = re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twice|half|dozen)\b")
 _ALL = re.compile(
     r"\b(?:(?:find|determine|list|enter) all|(?:all|possible) (?:the )?(?:\w++ )?values|roots"
@@ -86,8 +99,22 @@ def _request(text: str) -> str:
     return "\n" + "\n".join(dict.fromkeys([paragraphs[0][:600], paragraphs[-1][-600:]]))
 
 
+def _sign(pattern: str | re.Pattern[str], part: str) -> cached_property[bool]:
+    """A property that says whether `pattern` is in that `part` of a question."""
+    return cached_property(lambda question: bool(re.search(pattern, getattr(question, part))))
+
+
 class Question:
     """The last question of a prompt. Each property is worked out only if a reply needs it."""
+
+    wants_score = _sign(_SCORE, "_whole")
+    wants_date = _sign(_DATE, "_request")
+    wants_order = _sign(_ORDER, "_request")
+    classifies = _sign(_CLASSIFY, "_whole")
+    is_open = _sign(_OPEN, "asking")
+    wants_year = _sign(r"wh(?:at|ich) year", "asking")
+    wants_person = _sign(r"^whom?\b", "asking")
+    is_inverted = _sign(r"\b(?:do|does|did)\b", "asking")  # It names its own subject.
 
     def __init__(self, prompt: Prompt | None) -> None:
         asked = rules = ""
@@ -158,23 +185,30 @@ class Question:
 
     @cached_property
     def wants_number(self) -> bool:
-        return self.wants_score or (bool(_NUMBER.search(self._request)) and not self.wants_writing)
-
-    @cached_property
-    def wants_score(self) -> bool:
-        return _SCORE.search(self._whole) is not None
+        asks = _NUMBER.search(self._request) and not (self.wants_writing or self.offers_sides)
+        return self.wants_score or bool(asks)
 
     @cached_property
     def wants_truth(self) -> bool:
         return _POLAR.search(self._request) is not None or "yes" in self.labels
 
     @cached_property
-    def wants_date(self) -> bool:
-        return _DATE.search(self._request) is not None
+    def wants_fact(self) -> bool:
+        return bool(_WH.search(self.asking)) or self.is_foreign
 
     @cached_property
-    def wants_fact(self) -> bool:
-        return len(self._text) < 400 and _WH.search(self._request) is not None
+    def wants_name(self) -> bool:
+        """Whether it asks who, where or which, so that a figure in reply is only a remark."""
+        return bool(_NAME.search(self.asking)) and not (self.wants_number or self.wants_date)
+
+    @cached_property
+    def offers_sides(self) -> bool:
+        """Whether it holds its own answer, as in "Which is larger, 9.11 or 9.9?"."""
+        return bool(_NAME.search(self.asking) and _SIDES.search(self.asking))
+
+    @cached_property
+    def is_foreign(self) -> bool:
+        return self.asking.endswith(("?", "？")) and self.words & GLUE <= {"a", "do", "was", "in"}
 
     @cached_property
     def wants_all(self) -> bool:
@@ -182,17 +216,15 @@ class Question:
         return _ALL.search(self._whole) is not None and not self.wants_order
 
     @cached_property
-    def wants_order(self) -> bool:
-        return _ORDER.search(self._request) is not None
-
-    @cached_property
     def is_closed(self) -> bool:
         """Whether no essay could be the answer."""
         return bool(self.options) or (self.wants_number and self.has_figures)
 
     @cached_property
-    def is_one_sentence(self) -> bool:
-        return len(_SENTENCE.findall(self._text.strip())) == 1
+    def stands_alone(self) -> bool:
+        """Whether it comes with no premises and no document."""
+        text = self._text.strip()
+        return len(_SENTENCE.findall(text)) == 1 and not _CONDITION.match(text.lower())
 
     @cached_property
     def has_figures(self) -> bool:
@@ -201,24 +233,27 @@ class Question:
     @cached_property
     def counted(self) -> frozenset[str]:
         """The stems of the words after "how many"."""
-        stems = set()
-        for phrase in re.findall(r"how many((?: [\w-]++){1,4})", self._whole)[-1:]:
-            for word in phrase.split():
-                if word in GLUE - {"total"}:
-                    break
-                stems.add(singular(word))
-        return frozenset(stems)
+        phrases = re.findall(r"how many((?: [\w-]++){1,4})", self._whole)
+        nouns = takewhile(lambda word: word not in GLUE - {"total"}, "".join(phrases[-1:]).split())
+        return frozenset(map(singular, nouns))
 
     @cached_property
     def words(self) -> frozenset[str]:
         return frozenset(words(self._text))
 
     @cached_property
-    def subject(self) -> frozenset[str]:
-        """The stems of the telling words in the sentence that asks."""
-        sentences = _SENTENCE.findall(self._request)
+    def asking(self) -> str:
+        """The sentence that asks, in lower case, less any condition or text to work on."""
+        request = re.sub(r"(?m)^(?:q|question): |: [\"'].*", "", self._request)
+        sentences = [sentence.strip() for sentence in _SENTENCE.findall(request)]
         asking = [sentence for sentence in sentences if sentence.endswith("?")] or sentences
-        return frozenset(singular(word) for word in words("".join(asking[-1:])) if word not in GLUE)
+        return _CONDITION.sub("", re.sub(r"^(extract [^:]*+):.*", r"\1", "".join(asking[-1:])))
+
+    @cached_property
+    def given(self) -> frozenset[str]:
+        """The stems that an answering sentence may repeat without their being its answer."""
+        given = stems(_SIDES.sub("", self.asking) if self.offers_sides else self.asking)
+        return given.union(*(alike for alike in _SYNONYMS if alike & given))
 
     def repeats(self, text: str) -> bool:
         """Whether `text` is quoted from the question."""

@@ -21,13 +21,16 @@ _ASIDE = re.compile(
     r"(?i)\W*+(?:let me know|i hope|hope th|feel free|if you|would you|ask |note\b|confidence"
     r"|source|reference|(?:this|that|which) (?:matches|confirms|checks))"
 )
+_PLEASANTRY = re.compile(
+    r"(?i)^(?:[\w' ]{0,20} question|sure|of course|certainly|okay|well|hmm+|actually)[!.,]\s++"
+)
 _CHECK = re.compile(
     r"(?:^|(?<=[\n.(]))[#* ]*+(?i:(?:(?:to|let's|let me|we can|quick|sanity) )?(?:double.)?"
     r"(?:check|checking|verify|verifying|verification))\b"
 )
 CONCLUDING = re.compile(
     r"(?i)\W*+(?:so|therefore|thus|hence|overall|finally|altogether|in (?:total|all|conclusion)"
-    r"|th(?:at|is) (?:makes|gives|leaves|means))\b"
+    r"|wait|th(?:at|is) (?:makes|gives|leaves|means))\b"
 )
 # A reply that does not end a sentence is whole only if it ends on what could be its answer:
 # a formula, a quantity, an option or a short phrase.
@@ -45,8 +48,8 @@ class Reply:
         self.question = question
         has_code = "```" in text and "</answer>" not in text
         self.text, blocks = _CODE.subn("", text) if has_code else (text, 0)
-        self.text = _ONE_LINE_BLOCK.sub(r"\1", self.text).strip()
-        is_code = blocks > 0 and not question.is_closed
+        self.text = _ONE_LINE_BLOCK.sub(r"\1", self.text).replace("\xa0", " ").strip()
+        is_code = blocks > 0 and not (question.is_closed or question.wants_truth)
         self.is_writing = is_code or bool(_LETTER.match(text)) or question.wants_writing
 
     @cached_property
@@ -54,10 +57,19 @@ class Reply:
         return _WORKING.search(self.text[-ENDING:]) is not None
 
     @cached_property
+    def first_sentence(self) -> str:
+        """The first sentence past any pleasantry, as written."""
+        line = _PLEASANTRY.sub("", self.text[:ENDING]).partition("\n")[0]
+        return SENTENCE_END.split(line, maxsplit=1)[0]
+
+    @cached_property
     def opening(self) -> str:
         """The first sentence, in plain text."""
-        line = self.text[:ENDING].partition("\n")[0]
-        return plain(SENTENCE_END.split(line, maxsplit=1)[0]).lstrip("# ")
+        return plain(self.first_sentence).lstrip("# ")
+
+    @property
+    def concludes(self) -> bool:
+        return bool(self.closing and CONCLUDING.match(self.closing[0]))
 
     @cached_property
     def lead(self) -> str:

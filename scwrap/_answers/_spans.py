@@ -2,9 +2,10 @@
 
 import re
 
-from scwrap._answers._choices import choice, labels_in, option_with, options_in
+from scwrap._answers._choices import choice, option_with
+from scwrap._answers._facts import fact_in
 from scwrap._answers._markup import SENTENCE_END, plain, trim
-from scwrap._answers._prose import RESULT, fact_in, label_in, number_in
+from scwrap._answers._prose import RESULT, label_in, number_in
 from scwrap._answers._question import Question
 from scwrap._answers._reading import HEDGE, Value
 from scwrap._answers._records import literal
@@ -81,10 +82,6 @@ def _within(sentence: str, question: Question) -> Value | None:
     if len(sentence) > MAX_PARSED:
         return None
     said = words(sentence)
-    if question.options and not {"not", "none", "neither"} & set(said):
-        labels = labels_in(sentence, question) or options_in(sentence, question)
-        if len(labels) == 1:
-            return choice(labels[0], question)
     is_sentence = not VERBS.isdisjoint(said)
     if question.wants_number:
         is_figure = is_sentence or len(said) > 2

@@ -8,7 +8,7 @@ from scwrap._answers._maths import maths
 from scwrap._answers._numbers import number
 from scwrap._answers._question import Question
 from scwrap._answers._reading import Value
-from scwrap._answers._words import phrase, truth
+from scwrap._answers._words import VERBS, phrase, truth
 
 # Longer text is compared as text, which bounds the work of every parser.
 MAX_PARSED = 1_000
@@ -25,6 +25,8 @@ def typed(text: str, question: Question) -> Value | None:
     text = trim(unhedged(text))
     if not text or len(text) > MAX_PARSED:
         return None
+    if question.known and not question.wants_number and not VERBS.isdisjoint(text.split()):
+        return None  # "97 is prime" is about 97, and does not give it as the answer.
     return truth(text) or moment(text, question) or number(text, question) or maths(text, question)
 
 

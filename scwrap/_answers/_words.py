@@ -32,10 +32,12 @@ DECLINING = re.compile(
     r"(?i)\b(?:i|we)(?: am|['’]m| are)?(?: really| still| simply)? (?:can ?not|can['’]t|won['’]t"
     r"|do(?:n['’]t| not) (?:know|have)|unable|not (?:sure|able|certain))\b|\bno idea\b"
     r"|(?:cannot|can['’]t) be (?:determined|answered|solved)"
-    r"|(?:not (?:\w++ )?enough|insufficient) information"
+    r"|(?:not (?:\w++ )?enough|insufficient) information|\bno (?:\w++ ){1,2}mentioned"
     r"|\b(?:impossible|hard|not possible) to (?:say|tell|determine)|please provide"
 )
 _WORD = re.compile(r"\w++(?:'\w++)?")
+_TERM = re.compile(r"\d[\d.,/]*(?<=\d)\w*+|\w++")  # A word, or a figure such as 9.11.
+_ENDING = re.compile(r"(?:ies|y|(?<!s)s|es|e)$")
 
 _TRUTHS = {
     **dict.fromkeys(("yes", "true", "ja", "oui", "sí", "sim", "да", "是", "是的", "はい"), True),
@@ -70,4 +72,10 @@ def words(text: str) -> list[str]:
 
 def singular(word: str) -> str:
     """A stem that a noun shares with its plural. It need not be a word."""
-    return re.sub(r"(?:ies|y|(?<!s)s|es|e)$", "", word) if len(word) > 3 else word
+    return _ENDING.sub("", word) if len(word) > 3 else word
+
+
+def stems(text: str) -> frozenset[str]:
+    """The telling words, cut so short that "manages" and "manager" are one. Figures stay whole."""
+    telling = set(_TERM.findall(text.lower().replace("'s", ""))) - GLUE - {"many", "much"}
+    return frozenset(word if word[0].isdigit() else singular(word)[:5] for word in telling)

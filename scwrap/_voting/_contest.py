@@ -148,6 +148,8 @@ def _free_text(papers: Sequence[Paper]) -> list[Paper]:
     repeats = Counter(paper.reading.key for paper in replies)
     free = sum(p.reading.grade == Grade.WORDY and repeats[p.reading.key] == 1 for p in replies)
     free = free if len(replies) > 1 else 0
-    if not grades[Grade.FIRM]:  # Beside a firm answer, free text is only a failure to give one.
+    # Beside a firm answer, or one that a third agree on, free text is only a failure to give one.
+    loose = (repeats[p.reading.key] for p in replies if p.reading.grade == Grade.LOOSE)
+    if not grades[Grade.FIRM] and max(loose, default=0) < max(2, len(replies) / 3):
         free += grades[Grade.FREE]
     return replies if 2 * free > len(replies) else []

@@ -1,6 +1,7 @@
 """The number, date or expression that prose arrives at."""
 
 import re
+from itertools import takewhile
 
 from scwrap._answers._markup import plain
 from scwrap._answers._prose import RESULT, number_in
@@ -8,7 +9,7 @@ from scwrap._answers._question import Question
 from scwrap._answers._reading import Grade, Value
 from scwrap._answers._reply import CONCLUDING, Found, Reply
 from scwrap._answers._spans import exactly
-from scwrap._answers._words import DECLINING
+from scwrap._answers._words import DECLINING, stems
 
 _BOLD = re.compile(r"(?<![\w)])\*\*([^*\n]{1,80}+)(?<!:)\*\*(?!:)")
 # A sentence that guesses, or says what is still to be done.
@@ -24,21 +25,21 @@ def figure(reply: Reply) -> Found | None:
     question, closing = reply.question, reply.closing
     if not closing or question.options or (question.wants_truth and not question.wants_number):
         return None
+    if question.wants_name and not (reply.shows_working or reply.concludes):
+        return None  # A figure in reply to "Which film?" is a remark.
     first = exactly(reply.opening, question)
     if first and first.kind == "number" and not re.search(r"=|^\d++[.)]", reply.opening):
         return first, Grade.FIRM  # "84 pens. That is 6 boxes of 14."
     if is_calculation(reply):
         return _calculated(reply)
     # Prose with no working is read only where it ends on a result or opens with what was asked.
-    last, asks = closing[0], question.wants_number or question.wants_date
-    concludes = CONCLUDING.match(last)
-    if question.known:
-        may_end = asks or (question.has_figures and (concludes or question.wants_fact))
-    else:
-        may_end = concludes or len(reply.text) < 400
+    last, concludes = closing[0], reply.concludes
+    asks = question.wants_number or question.wants_date
+    is_reckoning = question.has_figures and (concludes or question.wants_fact)
+    may_end = (asks or is_reckoning) if question.known else (concludes or len(reply.text) < 400)
     sentences = [last] if may_end and RESULT.search(plain(last)[-200:]) else []
     if asks:
-        sentences.insert(int(question.has_figures), last if concludes else reply.opening)
+        sentences.insert(int(question.has_figures), last if concludes else reply.first_sentence)
     values = (_figure_in(sentence, question, sure=not question.known) for sentence in sentences)
     return next(((value, Grade.LOOSE) for value in values if value), None)
 
@@ -55,27 +56,30 @@ def is_calculation(reply: Reply) -> bool:
 
 
 def _calculated(reply: Reply) -> Found | None:
-    question = reply.question
-    sentences = reply.closing
-    is_announced = re.match(r"[^\n.]{0,99}\*\*", reply.text) and RESULT.search(reply.opening)
-    if is_announced and "**" not in sentences[0] and not CONCLUDING.match(sentences[0]):
-        sentences = [reply.opening]  # The answer comes first, in bold, and its reasons after.
-    values = []
-    for sentence in sentences:
-        if DECLINING.search(sentence) or _UNSETTLED.search(sentence):
-            break
-        if value := _figure_in(sentence, question, sure=False):
-            # A last remark that only repeats a given is passed over, unless working led to it.
-            if reply.shows_working or value.shown not in question.numbers:
-                return value, Grade.FIRM
-            values.append(value)
-    return (values[0], Grade.FIRM) if values and not DECLINING.search(reply.opening) else None
+    question, sentences = reply.question, reply.closing
+    last, first = sentences[0], reply.first_sentence
+    is_headline = "**" in first and "**" not in last and RESULT.search(reply.opening)
+    if is_headline and not reply.concludes:
+        sentences = [first]  # The answer comes first, in bold, and its reasons after.
+    elif not (reply.concludes or "=" in last or _on_topic(last, question)):
+        # "The price is $30. You save $10." ends on a remark, after the sentence that answers.
+        sentences = [s for s in (*sentences[1:2], first) if _on_topic(s, question)] + sentences
+    given = None
+    settled = takewhile(lambda s: not (DECLINING.search(s) or _UNSETTLED.search(s)), sentences)
+    for value in filter(None, (_figure_in(s, question, sure=False) for s in settled)):
+        # A last remark that only repeats a given is passed over, unless working led to it.
+        if reply.shows_working or value.shown not in question.numbers:
+            return value, Grade.FIRM
+        given = given or value
+    return (given, Grade.FIRM) if given and not DECLINING.search(reply.opening) else None
+
+
+def _on_topic(sentence: str, question: Question) -> bool:
+    return "**" in sentence or not question.given.isdisjoint(stems(sentence))
 
 
 def _figure_in(sentence: str, question: Question, *, sure: bool) -> Value | None:
     if DECLINING.search(sentence):
         return None
-    bold = filter(
-        None, (number_in(plain(span), question) for span in _BOLD.findall(sentence)[::-1])
-    )
-    return next(bold, None) or number_in(plain(sentence), question, sure=sure)
+    bold = (number_in(plain(span), question) for span in _BOLD.findall(sentence)[::-1])
+    return next(filter(None, bold), None) or number_in(plain(sentence), question, sure=sure)

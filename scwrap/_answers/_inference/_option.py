@@ -10,7 +10,7 @@ from scwrap._answers._question import Question
 from scwrap._answers._reading import Grade, Value
 from scwrap._answers._reply import ENDING, Found, Reply, backwards
 from scwrap._answers._spans import exactly
-from scwrap._answers._words import DECLINING, singular, truth
+from scwrap._answers._words import DECLINING, truth, words
 
 _ITEM = re.compile(r"(?m)^[ \t*-]*+(?:\d\. )?(?:Option )?\(?([A-Z])[).:,]")
 _INTRODUCED = re.compile(
@@ -89,9 +89,6 @@ def _named(sentence: str, question: Question) -> Value | None:
     """The one option that a plain sentence puts forward."""
     sentence = affirmed(sentence).partition(" better than ")[0]
     labels = labels_in(sentence, question) or options_in(sentence, question)
-    if len(labels) > 1:  # "Of A and B, the larger is B."
-        claim = re.split(r"\b(?:is|be):? ", sentence)[-1]
-        labels = labels_in(claim, question) or options_in(claim, question)
     if len(labels) != 1 or _denies(sentence, labels[0], question):
         return None
     return chosen(labels)
@@ -103,7 +100,5 @@ def _denies(sentence: str, label: str, question: Question) -> bool:
     clause = next((part for part in claim if label in labels_in(part, question)), sentence)
     negation = NEGATION.search(clause)
     body = question.options.get(label, "")
-    is_echo = negation and (
-        singular(negation[0].lower()) in question.subject or NEGATION.search(body)
-    )
+    is_echo = negation and (negation[0].lower() in words(question.asking) or NEGATION.search(body))
     return bool(negation) and not is_echo and truth(body) is None
