@@ -69,7 +69,7 @@ def draw(report: Report, path: str | os.PathLike[str] | None) -> "Figure":
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.92")
     axes.set_axisbelow(True)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
     if path is not None:
         signed = FORMATS.get(Path(path).suffix.lower())
         figure.savefig(path, metadata={signed: CREATOR} if signed else None)
