@@ -143,9 +143,8 @@ async def main(url, samples, runs):
         (scwrap.LlamaCppBackend(url), "chat, streamed, 64 in flight"),
     ):
         ours, theirs = await complete_cpu(url, model, samples), bare[baseline]
-        print(
-            f"{'complete, ' + type(model).__name__:55} {theirs:6.2f} {ours:6.2f} {ours / theirs:6.2f}"
-        )
+        label = f"complete, {type(model).__name__}"
+        print(f"{label:55} {theirs:6.2f} {ours:6.2f} {ours / theirs:6.2f}")
 
     for size in (100, 1000, 10_000):
         replies = [f"{STEP * 17}\nThe answer is {i % (size // 4)}." for i in range(size)]

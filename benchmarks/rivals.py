@@ -67,9 +67,7 @@ def handler(recorded):
         finally:  # A cancelled request pays for the time that it ran.
             made = (time.monotonic() - start) / pace
             bill["output"] += sum(min(tokens, made) for _, tokens in samples)
-        form = "Final answer: {}"
-        if body["model"] == "dspy":
-            form = "[[ ## answer ## ]]\n{}\n\n[[ ## completed ## ]]"
+        form = "<answer>\n{}\n</answer>" if body["model"] == "dspy" else "Final answer: {}"
         raw = scripted.chat([scripted.Say(form.format(answer)) for answer, _ in samples], body)
         headers = {"content-type": "application/json"} | raw.headers
         return web.Response(body=raw.content, headers=headers)

@@ -104,6 +104,14 @@ async def test_claude_is_asked_for_the_answer_line_alone_in_its_own_format(serve
     assert len([note for note in result.notes if "Anthropic takes no" in note]) == 2
 
 
+async def test_a_reply_from_claude_that_may_take_long_is_streamed():
+    provider = Provider()
+    backend = scwrap.AnthropicBackend("m", client=provider.anthropic())
+    for max_tokens in (1000, 64_000):
+        await scwrap.complete("6 x 7?", backend, n=1, max_tokens=max_tokens)
+    assert [body.get("stream") for body in provider.bodies] == [None, True]
+
+
 async def test_a_reasoning_model_gets_only_what_it_takes(serve):
     def reasoning_model(body):
         if "max_tokens" in body:

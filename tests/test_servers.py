@@ -265,3 +265,18 @@ async def test_claude_samples_that_end_badly_abstain(ending):
     bad = Raw(200, {"type": "message", "content": text, "stop_reason": ending})
     client = scwrap.wrap(Provider([bad, bad, WINNER]).anthropic(), n=3)
     assert (await client.messages.create(**CLAUDE)).content[0].text == WINNER
+
+
+async def test_a_passing_500_that_mentions_a_stream_teaches_nothing():
+    provider = Provider([error(500, "The stream broke."), WINNER])
+    await scwrap.wrap(provider.openai(), n=1, timeout=60).chat.completions.create(**CHAT)
+    assert [body["stream"] for body in provider.bodies] == [True, True]
+
+
+async def test_llamacpp_gets_one_sample_a_request_where_it_cannot_stream():
+    """It would report the usage of one choice only."""
+    refusal = error(400, "logprobs is not supported with tools + stream", {"server": "llama.cpp"})
+    provider = Provider(rule=rejects("stream", refusal))
+    client = scwrap.wrap(provider.openai(url="http://127.0.0.1:9"), n=3)
+    await client.chat.completions.create(**CHAT, logprobs=True, tools=[{"type": "function"}])
+    assert [body.get("n") for body in provider.bodies] == [3, None, None, None]

@@ -2,6 +2,7 @@
 
 import weakref
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from scwrap._backends.limits import Limits
@@ -25,6 +26,9 @@ class Endpoint:
         self.quirks: defaultdict[tuple[str, ...], Quirks] = defaultdict(Quirks)
         #: None until the first reply.
         self.is_llamacpp: bool | None = None
+
+    def recognise(self, headers: Mapping[str, str]) -> None:
+        self.is_llamacpp = self.is_llamacpp or headers.get("server", "").startswith("llama.cpp")
 
 
 _endpoints: dict[int, defaultdict[str, Endpoint]] = {}

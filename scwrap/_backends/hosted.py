@@ -12,13 +12,15 @@ from scwrap._backends.connections import Connections
 from scwrap._backends.negotiation import Addition
 from scwrap._backends.openai_chat import Chat
 from scwrap._backends.requests import RequestSource
-from scwrap._backends.sdk import SdkTransport, plain_body, sdk_of
+from scwrap._backends.sdk import SdkTransport, plain_body, sdk_of, speaking_sse
 from scwrap._backends.wire import Json
 from scwrap._options import Messages, ModelOptions
 from scwrap._sampling import Source
 
 # Anthropic requires a cap, and thinking counts against it.
 ANTHROPIC_MAX_TOKENS = 8192
+# A longer reply can outlast the request timeout, and would be paid for again on each retry.
+ANTHROPIC_MUST_STREAM = 21_333
 
 
 class _SdkBackend(ServerBackend):
@@ -74,7 +76,7 @@ class _SdkBackend(ServerBackend):
         client = self._client or await self._connections.client()
         body, http = split_extras(params)
         body = plain_body(client, {"model": self.model, "messages": messages} | body)
-        return SdkTransport(client, path, http), body
+        return SdkTransport(speaking_sse(client), path, http), body
 
 
 class OpenAIBackend(_SdkBackend):
@@ -116,7 +118,8 @@ class AnthropicBackend(_SdkBackend):
             own["system"] = [block for message in system for block in _blocks(message["content"])]
         turns = [message for message in messages if message not in system]
         transport, body = await self._prepare(MessagesFormat.path, turns, own)
-        body.setdefault("max_tokens", ANTHROPIC_MAX_TOKENS)
+        if body.setdefault("max_tokens", ANTHROPIC_MAX_TOKENS) > ANTHROPIC_MUST_STREAM:
+            body["stream"] = True
         return RequestSource(MessagesFormat(), transport, body, options, {}, notes)
 
 

@@ -86,8 +86,10 @@ class Negotiation:
         """Give up what may have caused `fault`. False means that the fault is not ours."""
         if fault.status not in (400, 403, 404, 422, 500, 501) or fault.billing or fault.too_long:
             return False
-        named = (n for n in _NAMES if n in offer.added and re.search(_NAMES[n], fault.text))
-        if name := fault.param if fault.param in tuple(offer.added) else next(named, None):
+        # Some servers refuse these two with a 500. Any other word in one is about a passing fault.
+        suspects = offer.added & {"n", "logprobs"} if fault.status >= 500 else offer.added
+        named = (n for n in _NAMES if n in suspects and re.search(_NAMES[n], fault.text))
+        if name := fault.param if fault.param in tuple(suspects) else next(named, None):
             blamed = {name}
             with_tools = name != "n" and self._body.get("tools") and "tools" in fault.text
             self._lessons.add(f"{name} with tools" if with_tools else name)

@@ -75,7 +75,9 @@ class RequestSource(LimitedSource):
         )
 
     def batch(self) -> int:
-        if not self._batched:
+        streamed = self.body.get("stream") or self._terms.adds("stream")
+        # Unless it streams, llama.cpp reports the usage of one choice only.
+        if not self._batched or (self._transport.endpoint.is_llamacpp and not streamed):
             return 1
         return min(self._terms.batch(), self.limits.slots or self._terms.batch())
 
@@ -138,6 +140,8 @@ class RequestSource(LimitedSource):
             except Exception as error:
                 redact(error, self._transport.keys())
                 fault = diagnose(error)
+                if fault.status == 400:
+                    self._transport.endpoint.recognise(fault.headers)
                 if fault.status == 429 and fault.transient:
                     self.limits.pause(wait_after(fault))
                 if self._terms.concede(offer, fault):
@@ -158,9 +162,7 @@ class RequestSource(LimitedSource):
         self._open[first] = exchange  # It stays if we are cancelled, for `salvage`.
         try:
             await self._transport.send(exchange)
-            endpoint = self._transport.endpoint
-            server = exchange.response.headers.get("server", "")
-            endpoint.is_llamacpp = endpoint.is_llamacpp or server.startswith("llama.cpp")
+            self._transport.endpoint.recognise(exchange.response.headers)
             read = self._read(exchange)
         except Exception as error:
             self.meter.failed += 1

@@ -30,6 +30,16 @@ def wait_after(fault: Fault, attempt: int = 1) -> float:
 
 async def retrying(attempt: Callable[[], Awaitable[T]], max_retries: float) -> T:
     """Call the coroutine function `attempt`, again after each fault that may pass."""
+    try:
+        return await attempt()  # Most succeed, and a policy costs a tenth of a request's CPU.
+    except Exception as error:
+        unseen = [error]
+
+    async def resume() -> T:
+        if unseen:
+            raise unseen.pop()
+        return await attempt()
+
     import tenacity
 
     policy = tenacity.AsyncRetrying(
@@ -42,7 +52,7 @@ async def retrying(attempt: Callable[[], Awaitable[T]], max_retries: float) -> T
         before_sleep=_announce,
         reraise=True,
     )
-    return await policy(attempt)
+    return await policy(resume)
 
 
 def _fault(state: "RetryCallState") -> Fault:

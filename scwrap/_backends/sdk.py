@@ -35,6 +35,17 @@ def is_async(client: Any) -> bool:
     return inspect.iscoroutinefunction(client.close)
 
 
+def speaking_sse(client: Any) -> Any:
+    """Bedrock streams in Amazon's framing, which its client translates once it has middleware."""
+    if type(client._make_sse_decoder()).__name__ == "SSEDecoder":
+        return client
+
+    async def forward(request: Any, send: Any) -> Any:
+        return await send(request)
+
+    return client.with_middleware(forward if is_async(client) else lambda request, send: send(request))
+
+
 def plain_body(client: Any, body: Mapping[str, Any]) -> Json:
     """The body as it would be sent: omitted arguments gone, and generators read, once."""
     sdk = sdk_of(client)

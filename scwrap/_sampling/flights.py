@@ -63,8 +63,8 @@ class Flights:
     async def read(self, index: int, sample: Sample) -> Paper:
         reading = self._reader.read(sample)
         if not isinstance(reading, Reading):
-            self._unread[index] = sample
             reading = await reading
+        self._unread.pop(index, None)
         self.pending.discard(index)
         self.papers[index] = Paper(index, sample, reading)
         return self.papers[index]
@@ -79,16 +79,12 @@ class Flights:
             task.cancel()
         await asyncio.wait(tasks)
         if salvage:
-            for indices in tasks.values():
-                for index, sample in zip(indices, self.source.salvage(indices), strict=False):
-                    self._unread[index] = sample
-            for index in sorted(self.pending & self._unread.keys()):
-                # The time is up, so an answer function that would need more of it is not run.
-                reading = self._reader.read(self._unread[index])
-                if isinstance(reading, Reading):
-                    await self._land(index, self._unread[index])
-                elif inspect.iscoroutine(reading):
-                    reading.close()
+            for indices in (x for x in tasks.values() if x.start in self.pending):
+                self._unread.update(zip(indices, self.source.salvage(indices), strict=False))
+            for index, sample in sorted(self._unread.items()):
+                # The time is up, so an async answer function is not waited for.
+                if isinstance(self._reader.read(sample), Reading):
+                    await self._land(index, sample)
 
     def unfinished(self, why: str, *, counted: bool) -> list[Paper]:
         """An abstention for each sample that never landed."""
@@ -129,6 +125,7 @@ class Flights:
         self._queue.extendleft(reversed(indices[len(samples) :]))
         self._waiting.pop(indices.start, None)
         self._launch()
+        self._unread.update(zip(indices, samples, strict=False))
         landings = [self._land(*pair) for pair in zip(indices, samples, strict=False)]
         if len(landings) == 1:
             await landings[0]

@@ -96,6 +96,9 @@ def _twin(bare: Any, options: WrapOptions) -> Any:
     # Cached resources such as `chat` belong to the original, so the twin must make its own.
     state = {name: value for name, value in vars(bare).items() if not _is_behaviour(kind, name)}
     vars(twin).update(state, _scwrap_bare=bare, _scwrap_options=options)
+    for name, value in state.items():
+        if getattr(value, "_client", None) is bare:  # Cloud clients make theirs in `__init__`.
+            vars(twin)[name] = type(value)(twin)
     return twin
 
 

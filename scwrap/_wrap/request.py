@@ -8,7 +8,7 @@ from scwrap._backends.anthropic_messages import Messages
 from scwrap._backends.hazards import Hazard, hazard
 from scwrap._backends.openai_chat import Chat, Completions
 from scwrap._backends.openai_responses import Responses
-from scwrap._backends.sdk import plain_body
+from scwrap._backends.sdk import plain_body, speaking_sse
 from scwrap._backends.wire import Format, Json
 from scwrap._options import WrapOptions
 
@@ -53,4 +53,5 @@ def intercept(
         "stream_cls": arguments.get("stream_cls"),
     }
     risk = hazard(body, billed_tools=options.get("billed_tools", False))
+    client = client if risk else speaking_sse(client)
     return Request(client, options, _FORMATS[route], path, body, http, returns, parse, risk)
