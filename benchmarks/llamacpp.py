@@ -1,6 +1,6 @@
 """A vote on a real llama-server, beside `asyncio.gather` over as many plain calls.
 
-    python benchmarks/llamacpp.py [--model HUB_ID_OR_FILE] [--runs 5]
+    python benchmarks/llamacpp.py [--model local:FILE_OR_HUB_ID] [--runs 5]
 
 Also times how soon the slots are free once a vote is cancelled. Run nothing else meanwhile.
 """
@@ -15,7 +15,6 @@ import httpx
 import openai
 
 import scwrap
-from scwrap._local import serve
 
 EXAMPLES = 8  # As in the paper.
 MAX_TOKENS = 96
@@ -104,7 +103,7 @@ async def main(server, runs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--model", default="local:HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
-    asyncio.run(main(serve(arguments.model), arguments.runs))
+    asyncio.run(main(scwrap.local_server(arguments.model), arguments.runs))

@@ -1,8 +1,9 @@
 """Client CPU a sample through scwrap, beside the same request through the bare SDK.
 
-    python benchmarks/overhead.py [--samples 1024] [--runs 3]
+    python benchmarks/overhead.py [--samples 512] [--runs 5]
 
-The server ignores `n`, so that every sample is a request, as it is for the bare SDK.
+The server ignores `n`, so that every sample is a request, as it is for the bare SDK. The
+bare SDK is timed twice: in a steady flow of single calls, and in gathers of as many as a vote has.
 """
 
 import argparse
@@ -13,7 +14,9 @@ import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from statistics import median
+from itertools import product
+from operator import attrgetter
+from statistics import fmean
 
 import anthropic
 import openai
@@ -46,6 +49,8 @@ def handler():
         return scripted.render(path, [scripted.Say(RECORD if record else REPLY, -0.3)], body)
 
     async def handle(request):
+        if request.path == "/props":
+            return web.json_response({})
         body = await request.json()
         record = bool(body.keys() & {"response_format", "text", "output_config"})
         raw = reply(request.path, body.get("stream"), body.get("logprobs"), record)
@@ -73,41 +78,45 @@ ROUTES = {
 }
 
 
-async def cpu(client, route, arguments, calls, at_once):
-    """CPU seconds for `calls` calls."""
-    method = client
-    for name in route.partition(",")[0].split("."):
-        method = getattr(method, name)
+async def cpu(client, route, arguments, jobs, at_once, calls=1):
+    """CPU seconds for so many jobs, each of `calls` calls at once."""
+    method = attrgetter(route.partition(",")[0])(client)
 
-    async def call(_):
+    async def call():
+        if not inspect.iscoroutinefunction(client.close):
+            return await asyncio.wrap_future(threads.submit(method, **arguments))
         reply = await method(**arguments)
-        if arguments.get("stream"):
-            [event async for event in reply]
+        return [event async for event in reply] if arguments.get("stream") else reply
+
+    async def job(_):
+        await (call() if calls == 1 else asyncio.gather(*(call() for _ in range(calls))))
 
     start = time.process_time()
-    if inspect.iscoroutinefunction(client.close):
-        await in_parallel(call, range(calls), at_once)
-    else:
-        with ThreadPoolExecutor(at_once) as threads:
-            list(threads.map(lambda _: method(**arguments), range(calls)))
+    with ThreadPoolExecutor(at_once * calls) as threads:
+        await in_parallel(job, range(jobs), at_once)
     return time.process_time() - start
 
 
 async def compare(url, kind, route, arguments, in_flight, samples, runs):
+    """CPU ms a sample: bare and single, bare and gathered, voting. The three take turns."""
     bare = kind(base_url=url, api_key=scripted.KEY)
     # Both sides get logprobs or neither does.
     voting = scwrap.wrap(bare, n=N, weighting="auto" if arguments.get("logprobs") else "majority")
     rows = []
-    for size in (2 * in_flight, *[max(samples, 2 * in_flight)] * runs):  # The first warms up.
-        theirs = await cpu(bare, route, arguments, size, in_flight)
-        ours = await cpu(voting, route, arguments, size // N, in_flight // N)
-        rows.append((1000 * theirs / size, 1000 * ours / size, ours / theirs))
+    for size in (max(in_flight, 64), *[max(samples, in_flight)] * runs):  # The first warms up.
+        seconds = (
+            await cpu(bare, route, arguments, size, in_flight),
+            await cpu(bare, route, arguments, size // N, in_flight // N, calls=N),
+            await cpu(voting, route, arguments, size // N, in_flight // N),
+        )
+        rows.append([1000 * each / size for each in seconds])
     if inspect.isawaitable(closing := bare.close()):
         await closing
-    return [median(column) for column in zip(*rows[1:], strict=True)]
+    # Means, not medians, so that the rare full garbage collections count.
+    return [fmean(column) for column in zip(*rows[1:], strict=True)]
 
 
-async def complete_cpu(url, model, samples):
+async def complete_cpu(model, samples):
     async def call(_):
         await scwrap.complete(QUESTION, model, n=N, weighting="majority")
 
@@ -117,24 +126,24 @@ async def complete_cpu(url, model, samples):
     return 1000 * (time.process_time() - start) / samples
 
 
+def show(label, single, gathered, ours):
+    figures = single, gathered, ours, ours / single, ours / gathered
+    print(f"{label:42}", *(f"{figure:8.2f}" for figure in figures), flush=True)
+
+
 async def main(url, samples, runs):
-    print(f"{'CPU ms a sample':56}  bare scwrap  ratio")
+    print(f"{'CPU ms a sample':42}   single gathered   scwrap  /single  /gather")
     bare = {}
 
     async def row(label, kind, route, arguments, in_flight):
         size = samples // 4 if arguments.get("stream") else samples
-        figures = await compare(url, kind, route, arguments, in_flight, size, runs)
-        bare[label] = figures[0]
-        print(f"{label:55}", *(f"{figure:6.2f}" for figure in figures), flush=True)
+        *bare[label], ours = await compare(url, kind, route, arguments, in_flight, size, runs)
+        show(label, *bare[label], ours)
 
-    for stream in (False, True):
-        for logprobs in (False, True):
-            for in_flight in (8, 64, 512):
-                label = (
-                    f"chat{', streamed' * stream}{', logprobs' * logprobs}, {in_flight} in flight"
-                )
-                arguments = CHAT | {"stream": stream, "logprobs": logprobs}
-                await row(label, GPT, "chat.completions.create", arguments, in_flight)
+    for stream, logprobs, in_flight in product((False, True), (False, True), (8, 64, 512)):
+        label = f"chat{', streamed' * stream}{', logprobs' * logprobs}, {in_flight} in flight"
+        arguments = CHAT | {"stream": stream, "logprobs": logprobs}
+        await row(label, GPT, "chat.completions.create", arguments, in_flight)
     for route, (kind, arguments) in ROUTES.items():
         await row(route, kind, route, arguments, 64)
     for model, baseline in (
@@ -142,9 +151,8 @@ async def main(url, samples, runs):
         (scwrap.AnthropicBackend("m", base_url=url), "messages.create"),
         (scwrap.LlamaCppBackend(url), "chat, streamed, 64 in flight"),
     ):
-        ours, theirs = await complete_cpu(url, model, samples), bare[baseline]
-        label = f"complete, {type(model).__name__}"
-        print(f"{label:55} {theirs:6.2f} {ours:6.2f} {ours / theirs:6.2f}")
+        ours = await complete_cpu(model, samples * runs)
+        show(f"complete, {type(model).__name__}", *bare[baseline], ours)
 
     for size in (100, 1000, 10_000):
         replies = [f"{STEP * 17}\nThe answer is {i % (size // 4)}." for i in range(size)]
@@ -155,8 +163,8 @@ async def main(url, samples, runs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--samples", type=int, default=1024)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--samples", type=int, default=512)
+    parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", DeprecationWarning)
     with server_process(handler) as address:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from scwrap._evaluation import Report as Report
     from scwrap._evaluation import evaluate as evaluate
     from scwrap._many import complete_many as complete_many
+    from scwrap._models import local_server as local_server
     from scwrap._poll import poll as poll
     from scwrap._result import Entry as Entry
     from scwrap._result import Result as Result
@@ -42,6 +43,7 @@ else:
         "complete": "_complete",
         "complete_many": "_many",
         "evaluate": "_evaluation",
+        "local_server": "_models",
         "poll": "_poll",
         "result_of": "_wrap",
         "unwrap": "_wrap",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from scwrap._backends.additions import TEMPERATURE
 from scwrap._backends.base import Backend, ServerBackend
@@ -13,6 +13,9 @@ from scwrap._backends.seeds import seed_for
 from scwrap._backends.threads import in_thread
 from scwrap._options import Messages, ModelOptions
 from scwrap._sampling import Judge, Source
+
+if TYPE_CHECKING:
+    from scwrap._local import Server
 
 Model: TypeAlias = str | Backend | ServerBackend
 
@@ -48,6 +51,19 @@ def resolve(model: Model) -> ServerBackend:
     raise ValueError(f"Unknown model {model!r}. Use {_CHOICES}.")
 
 
+def local_server(model: str = "local") -> "Server":
+    """Start the server behind a local model, for a client of your own: it has `url` and `api_key`.
+
+    Blocks until the model is loaded. The server ends when this process does.
+    """
+    from scwrap._local import serve
+
+    kind, _, spec = model.partition(":")
+    if kind != "local":
+        raise ValueError(f'model must be "local" or "local:FILE_OR_HUB_ID", not {model!r}.')
+    return serve(spec)
+
+
 def judge_of(options: Mapping[str, Any]) -> Judge | None:
     judge = options.get("judge")
     if judge is None:
@@ -80,9 +96,7 @@ class _Local(ServerBackend):
         return await (await self._backend()).source(messages, params, options)
 
     async def _backend(self) -> LlamaCppBackend:
-        from scwrap._local import serve
-
-        server = await in_thread(partial(serve, self._spec))
+        server = await in_thread(partial(local_server, f"local:{self._spec}"))
         cap = MAX_TOKENS if self._spec else SMALL_MODEL_MAX_TOKENS
         return LlamaCppBackend(server.url, api_key=server.api_key, max_tokens=cap)
 

@@ -4,6 +4,8 @@ from contextlib import ExitStack
 import pytest
 from scripted import KEY
 
+import scwrap
+
 TEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -34,6 +36,4 @@ def serve(monkeypatch):
 @pytest.fixture
 def llama():
     """A real llama-server with a tiny model, started once."""
-    from scwrap._local import serve
-
-    return serve(TEST_MODEL)
+    return scwrap.local_server(f"local:{TEST_MODEL}")

@@ -97,7 +97,13 @@ async def test_claude_is_asked_for_the_answer_line_alone_in_its_own_format(serve
         "6 x 7?", "anthropic:m", n=1, system="Be exact.", stop="END", seed=1, temperature=0.5
     )
     [body] = provider.bodies
-    assert body.keys() - {"stream"} == {"model", "messages", "max_tokens", "system", "stop_sequences"}
+    assert body.keys() - {"stream"} == {
+        "model",
+        "messages",
+        "max_tokens",
+        "system",
+        "stop_sequences",
+    }
     assert body["system"] == [{"type": "text", "text": "Be exact."}]
     assert "Final answer" in body["messages"][0]["content"]
     assert "step" not in body["messages"][0]["content"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from scripted import Provider, Say
+from scripted import KEY, Provider, Say
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,7 +21,7 @@ def examples(page):
 async def test_the_examples_run(page, serve, monkeypatch, tmp_path):
     """A page's examples run in order, with a scripted server standing in for every model."""
     url = serve(Provider([Say("63 - 27 = 36.\nFinal answer: 36", logprob=-0.2)]))
-    monkeypatch.setattr("scwrap._local.serve", lambda _: SimpleNamespace(url=url, api_key=None))
+    monkeypatch.setattr("scwrap._local.serve", lambda _: SimpleNamespace(url=url, api_key=KEY))
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     for example in examples(page):

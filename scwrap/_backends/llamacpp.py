@@ -81,6 +81,8 @@ class _Server:
                 base_url=url,
                 headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
                 timeout=httpx.Timeout(READ_TIMEOUT, connect=CONNECT_TIMEOUT),
+                # It sometimes hangs up after a stream, and a reused connection would then fail.
+                limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
                 # A proxy cannot reach this machine's loopback, and should not see its prompts.
                 trust_env=parts.hostname not in ("localhost", "127.0.0.1", "::1"),
             )

@@ -1,7 +1,6 @@
 """Samples from a server: each request waits its turn, is negotiated, retried and billed."""
 
 import asyncio
-import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -9,6 +8,7 @@ from scwrap._backends.additions import logprob_additions, marked_for_caching, st
 from scwrap._backends.faults import BackendError, Fault, diagnose, redact
 from scwrap._backends.limited import LimitedSource
 from scwrap._backends.negotiation import Addition, Negotiation, Offer
+from scwrap._backends.replies import RawReply
 from scwrap._backends.retries import retrying, wait_after
 from scwrap._backends.seeds import seed_for
 from scwrap._backends.transport import Exchange, Transport
@@ -18,8 +18,6 @@ from scwrap._backends.wire import (
     Format,
     Reply,
     add_usage,
-    decode_events,
-    reject_error,
 )
 from scwrap._options import ModelOptions
 from scwrap._sample import Sample
@@ -109,12 +107,13 @@ class RequestSource(LimitedSource):
         if exchange is None or not exchange.body.get("stream"):
             return ()
         try:
-            reply, samples = self._read(exchange, partial=True)
+            return self._read(indices, exchange, unfinished=True)
         except BadReply:
             return ()
-        return self.received(indices, reply, samples)
 
-    def received(self, indices: range, reply: Reply, samples: list[Sample]) -> list[Sample]:
+    def received(
+        self, indices: range, raw: RawReply, reply: Reply, samples: list[Sample]
+    ) -> list[Sample]:
         """Called with every good reply, for a subclass that needs more than the samples."""
         return samples
 
@@ -136,7 +135,7 @@ class RequestSource(LimitedSource):
                 raise
             exchange = Exchange(offer.body, release, began, timed_whole="stream" in offer.added)
             try:
-                reply, samples = await self._send(indices.start, exchange)
+                samples = await self._send(indices, exchange)
             except Exception as error:
                 redact(error, self._transport.keys())
                 fault = diagnose(error)
@@ -148,7 +147,7 @@ class RequestSource(LimitedSource):
                     continue
                 raise
             self._terms.accept(offer, len(samples))
-            return self.received(indices, reply, samples)
+            return samples
 
     def _offer(self, first: int, samples: int) -> Offer:
         offer = self._terms.offer(samples)
@@ -157,45 +156,29 @@ class RequestSource(LimitedSource):
             offer.body["seed"] = seed_for(seed, first)
         return offer
 
-    async def _send(self, first: int, exchange: Exchange) -> tuple[Reply, list[Sample]]:
+    async def _send(self, indices: range, exchange: Exchange) -> list[Sample]:
         self.meter.requests += 1
-        self._open[first] = exchange  # It stays if we are cancelled, for `salvage`.
+        self._open[indices.start] = exchange  # It stays if we are cancelled, for `salvage`.
         try:
             await self._transport.send(exchange)
             self._transport.endpoint.recognise(exchange.response.headers)
-            read = self._read(exchange)
+            samples = self._read(indices, exchange)
         except Exception as error:
             self.meter.failed += 1
-            del self._open[first]
+            del self._open[indices.start]
             if isinstance(error, BadReply):
                 raise self._transport.error(error, exchange.response) from error.__cause__
             raise
         self.meter.answered += 1
-        del self._open[first]
-        return read
+        del self._open[indices.start]
+        return samples
 
-    def _read(self, exchange: Exchange, *, partial: bool = False) -> tuple[Reply, list[Sample]]:
+    def _read(self, indices: range, exchange: Exchange, unfinished: bool = False) -> list[Sample]:
         content = b"".join(exchange.chunks)
-        if partial:
-            content = content[: content.rfind(b"\n") + 1]
-        try:
-            # Asked for a stream, a server may still answer in one piece.
-            if exchange.body.get("stream") and not content.lstrip().startswith((b"{", b"[")):
-                events = decode_events(content)
-                reply = Reply(
-                    exchange.response, self.wire.assemble(events, partial=partial), events
-                )
-            else:
-                reply = Reply(exchange.response, json.loads(content), None)
-            self._bill(reply.data.get("usage") or {})
-            reject_error(reply.data)
-            samples = self.wire.samples(reply.data, self.body)
-            if self._own_logprobs:
-                self.wire.drop_logprobs(reply)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            start = content[:100].decode(errors="replace")
-            raise BadReply(f"The reply is not a completion. It begins {start!r}.") from error
-        return reply, samples
+        raw = RawReply(
+            self.wire, exchange.body, exchange.response, content, self._own_logprobs, unfinished
+        )
+        return self.received(indices, raw, *raw.read(self._bill))
 
     def _bill(self, usage: Body) -> None:
         read, written = self.wire.tokens(usage)

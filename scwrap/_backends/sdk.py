@@ -43,7 +43,9 @@ def speaking_sse(client: Any) -> Any:
     async def forward(request: Any, send: Any) -> Any:
         return await send(request)
 
-    return client.with_middleware(forward if is_async(client) else lambda request, send: send(request))
+    return client.with_middleware(
+        forward if is_async(client) else lambda request, send: send(request)
+    )
 
 
 def plain_body(client: Any, body: Mapping[str, Any]) -> Json:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count, islice
+from itertools import count, filterfalse, islice
 
 from scwrap._answers import Reader, Reading
 from scwrap._sample import Ballot, Sample
@@ -26,7 +26,8 @@ class Flights:
         self.errors: dict[int, Exception] = {}
         self._reader = reader
         self._on_sample = on_sample
-        self._numbers = (index for index in count() if index not in self.papers)
+        # Not a generator over `self`: that cycle would keep every reply until a full collection.
+        self._numbers = filterfalse(self.papers.__contains__, count())
         self._queue: deque[int] = deque()
         self._singly: set[int] = set()
         self._unread: dict[int, Sample] = {}

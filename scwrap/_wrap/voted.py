@@ -9,6 +9,7 @@ from typing import Any
 from scwrap._answers import Reader
 from scwrap._backends.additions import TEMPERATURE
 from scwrap._backends.negotiation import Addition
+from scwrap._backends.replies import RawReply
 from scwrap._backends.requests import RequestSource
 from scwrap._backends.sdk import RAW_HEADER, SdkTransport, sdk_of
 from scwrap._backends.wire import Choice, Reply
@@ -36,8 +37,8 @@ async def hold_vote(request: Request) -> Any:
     # The winner, then for a caller's own `n` the other samples, those that voted first.
     winner = result.samples[result.winner]
     ranked = sorted(result.samples, key=lambda s: (s is not winner, s.reason is not None))
-    ballots = [sample for sample in ranked if sample.index in source.choices][:wanted]
-    choices = [source.choices[sample.index] for sample in ballots]
+    ballots = [sample for sample in ranked if sample.index in source.places][:wanted]
+    choices = [source.choice(sample.index) for sample in ballots]
     whole_bill = options.get("usage", "total") == "total"
     usage = source.usage if whole_bill else wire.usage_of(choices[0], ballots[0])
     reply = choices[0].reply
@@ -77,21 +78,30 @@ class _Source(RequestSource):
     """Keeps each sample's reply, and bars those that the caller's `parse` would reject."""
 
     def __init__(self, request: Request) -> None:
-        self.choices: dict[int, Choice] = {}
+        self.places: dict[int, tuple[Reply | RawReply, int]] = {}
         self._request = request
         cast_to = request.returns["cast_to"]
         transport = SdkTransport(request.client, request.path, request.http, cast_to)
         additions, notes = _temperature(request)
         super().__init__(request.wire, transport, request.body, request.options, additions, notes)
 
-    def received(self, indices: range, reply: Reply, samples: list[Sample]) -> list[Sample]:
-        if not self.body.get("stream") and reply.events:
-            reply.events = []  # The stream was ours, and nobody will replay it.
+    def received(
+        self, indices: range, raw: RawReply, reply: Reply, samples: list[Sample]
+    ) -> list[Sample]:
+        if not self.body.get("stream"):
+            reply.events = None  # If it was a stream it was ours, and nobody will replay it.
+        # Events and logprobs are thousands of objects a sample, and only the winner's are needed.
+        has_logprobs = not raw.own_logprobs and samples[0].mean_logprob is not None
+        heavy = reply.events is not None or has_logprobs
         vetted = []
         for position, (index, sample) in enumerate(zip(indices, samples, strict=False)):
-            self.choices[index] = Choice(reply, position)
-            vetted.append(self._vet(sample, self.choices[index]))
+            self.places[index] = raw if heavy else reply, position
+            vetted.append(self._vet(sample, Choice(reply, position)))
         return vetted
+
+    def choice(self, index: int) -> Choice:
+        kept, position = self.places[index]
+        return Choice(kept.read()[0] if isinstance(kept, RawReply) else kept, position)
 
     def _vet(self, sample: Sample, choice: Choice) -> Sample:
         request = self._request
