@@ -170,6 +170,7 @@ class RequestSource(LimitedSource):
                 raise self._transport.error(error, exchange.response) from error.__cause__
             raise
         self.meter.answered += 1
+        self._cold = False
         del self._open[indices.start]
         return samples
 

@@ -105,12 +105,15 @@ class SdkTransport(Transport):
 
     async def _send_blocking(self, exchange: Exchange) -> None:
         abandoned = threading.Event()
-        exchange.began = partial(asyncio.get_running_loop().call_soon_threadsafe, exchange.began)  # type: ignore[assignment]
+        exchange.began = partial(asyncio.get_running_loop().call_soon_threadsafe, exchange.began)
         limit = self.timeout if exchange.timed_whole else None
 
         def work() -> None:
             start = time.monotonic()
             response = exchange.response = self._post(exchange).http_response
+            if not exchange.body.get("stream"):
+                exchange.chunks.append(response.content)
+                return
             with closing(response), self._as_sdk_errors(response):
                 for chunk in response.iter_bytes():
                     if abandoned.is_set():

@@ -4,9 +4,9 @@ import asyncio
 import contextvars
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -17,19 +17,22 @@ async def in_thread(call: Callable[[], T], ended: Callable[[], None] = lambda: N
     Cancelling abandons the call. `ended` runs on the loop when the call has really returned.
     """
     loop = asyncio.get_running_loop()
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-    waiter = asyncio.wrap_future(outcome)
+    waiter: asyncio.Future[T] = loop.create_future()
+
+    def deliver(settle: Callable[[Any], None], outcome: object) -> None:
+        if not waiter.cancelled():
+            settle(outcome)
+        ended()
 
     def work() -> None:
         try:
-            outcome.set_result(call())
+            ending = partial(deliver, waiter.set_result, call())
         except StopIteration as error:  # A future cannot carry this one.
-            outcome.set_exception(RuntimeError(f"{call!r} raised {error!r}"))
+            ending = partial(deliver, waiter.set_exception, RuntimeError(repr(error)))
         except BaseException as error:
-            outcome.set_exception(error)
+            ending = partial(deliver, waiter.set_exception, error)
         with suppress(RuntimeError):  # The loop has closed, and nobody is waiting.
-            loop.call_soon_threadsafe(ended)
+            loop.call_soon_threadsafe(ending)  # One call, as each wakes the loop and costs CPU.
 
     context = contextvars.copy_context()
     threading.Thread(target=context.run, args=(work,), name="scwrap-call", daemon=True).start()

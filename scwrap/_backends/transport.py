@@ -17,7 +17,7 @@ class Exchange:
     #: Called when the request has really ended, which for a blocking one may be after the vote.
     ended: Callable[[], None]
     #: Called on the event loop when the first bytes of a stream arrive.
-    began: Callable[[], None]
+    began: Callable[[], object]
     #: Whether the timeout covers the whole reply, as it would if we had not made it a stream.
     timed_whole: bool
     response: Any = None
