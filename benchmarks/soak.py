@@ -183,24 +183,27 @@ async def cancelling(url, votes, at_once, concurrency, seed):
 async def throttled(url, seconds):
     """10,000 samples in 200 votes, behind a limit that admits 100 requests."""
     pair = clients(url, "throttled", 3600, n=50, rate_limit=THROTTLE, timeout=seconds)
+    votes, lags, stage = [], defaultdict(float), "starting"
+
+    async def watch():
+        while True:
+            start = time.perf_counter()
+            await asyncio.sleep(0.001)
+            lags[stage] = max(lags[stage], round(1000 * (time.perf_counter() - start), 1))
+
     async with pair[0], pair[1]:
-        votes, worst = [], 0.0
-
-        async def watch():
-            nonlocal worst
-            while True:
-                start = time.perf_counter()
-                await asyncio.sleep(0.001)
-                worst = max(worst, time.perf_counter() - start)
-
         watcher = asyncio.create_task(watch())
+        deadline = time.perf_counter() + seconds
         for number in range(200):
             votes.append(asyncio.create_task(ask(pair, 2 * number)))
             await asyncio.sleep(0.001)
+        stage = "waiting"
+        await asyncio.sleep(deadline - time.perf_counter())
+        stage = "timing out"
         await asyncio.gather(*votes, return_exceptions=True)
         watcher.cancel()
     [log] = await server_log(url, "throttled")
-    return {"requests": len(log["arrivals"]), "worst lag, ms": round(1000 * worst, 1)}
+    return {"requests": len(log["arrivals"]), "worst lag, ms": lags}
 
 
 def soak(votes=10_000, at_once=200, concurrency=100, rate_limit=9000, timeout=3, seed=0):
