@@ -201,6 +201,7 @@ async def throttled(url, seconds):
         await asyncio.sleep(deadline - time.perf_counter())
         stage = "timing out"
         await asyncio.gather(*votes, return_exceptions=True)
+        await asyncio.sleep(0.01)  # So that it records the last stretch too.
         watcher.cancel()
     [log] = await server_log(url, "throttled")
     return {"requests": len(log["arrivals"]), "worst lag, ms": lags}
