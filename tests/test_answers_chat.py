@@ -201,3 +201,19 @@ def test_an_answer_that_a_third_agree_on_beats_unreadable_replies():
 def test_one_label_beats_unreadable_replies_to_a_classifier():
     result = vote([MUSING, MUSING, "This is negative."], prompt="Classify as positive or negative.")
     assert (result.answer, result.winner) == ("negative", 2)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ('20 - 6 = 14.\n"Final answer: 14."', "14"),
+        ('My last line is "Final answer: 14".', "14"),
+        ('"Answer: 14"', "14"),
+        ('Final answer: 14."', "14"),
+        ("Final answer: ... 14", "14"),
+        ('Final answer: 14\n\nFinal answer: "Final answer: ..."', "14"),
+        ("Final answer: Final answer:", None),
+    ],
+)
+def test_a_model_that_copies_the_instruction_is_read_past_the_copy(reply, expected):
+    assert vote([reply], prompt="How many apples are left?").answer == expected

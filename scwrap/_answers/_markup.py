@@ -112,6 +112,8 @@ def trim(text: str) -> str:
     """`text` without the quotation marks and closing punctuation of the sentence around it."""
     for _ in range(2):
         text = text.strip()
+        if text.endswith('."') and text.count('"') == 1:
+            text = text[:-1]  # It closes a quotation that began before the answer.
         if not text.endswith("..."):
             text = text.rstrip(".,; ")
         if text.endswith("!") and text.rstrip("!")[-2:].isalpha() and len(text) > 2:

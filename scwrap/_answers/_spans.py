@@ -14,6 +14,7 @@ from scwrap._answers._words import DECLINING, VERBS, phrase, words
 
 _PLACEHOLDER = re.compile(
     r"(?i)[\[{(]?(?:(?:your|insert|final|the) )*+(?:answer|number|letter)(?: here)?[\]})]?"
+    r"(?::[ .…]*+)?"
     r"|<[a-z][\w ]*+>|\(?n/a\)?|[._?…\\ ]*+|\(|\\boxed\{?"
 )
 # After "the answer is", these begin a remark about the answer and not the answer.

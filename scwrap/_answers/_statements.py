@@ -53,6 +53,7 @@ _ROWS = re.compile(
     r"|[\[{] *+\n.*?\n[\]}]",
     re.S,
 )
+_TEMPLATE_DOTS = re.compile(r"^(?:\.{3}|…) ?(?=\w)")  # Copied from "Final answer: ...".
 _BETWEEN_BOXES = re.compile(r"(?:[\s$,;]|\\[()\[\] ,]|\\q?quad|\b(?:and|or)\b|\\text|[{}]|\w ?=)*+")
 
 
@@ -117,7 +118,12 @@ def _cued(text: str, lower: str, cue: re.Match[str]) -> Iterator[Statement]:
     if not is_final and _NOT_A_CLAIM.search(before):
         return
     span = span_at(text, link.end())
-    if before.endswith('"') and (quoted := re.match(r'"(.*)"[\s,}]*+$|(.*?)[\s,}]*+$', span[:999])):
+    span = _TEMPLATE_DOTS.sub("", span)
+    if before.rpartition("\n")[2].count('"') % 2 and '"' not in link[0] and span.count('"') % 2:
+        span = span.rpartition('"')[0]  # The whole statement is in quotation marks.
+    elif before.endswith('"') and (
+        quoted := re.match(r'"(.*)"[\s,}]*+$|(.*?)[\s,}]*+$', span[:999])
+    ):
         span = quoted[1] or quoted[2] or ""  # A field of JSON too broken to parse.
     elif link["sign"] == "(":
         # Answer("B"), with any others on its line.
