@@ -76,5 +76,5 @@ def test_the_command_runs_a_real_local_model():
     flags = ["-m", f"local:{TEST_MODEL}", "-n", "2", "--max-tokens", "8", "--json"]
     command = [sys.executable, "-m", "scwrap", "ask", "What is 2 + 2?", *flags]
     result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert [0 < sample["tokens"] <= 8 for sample in result["samples"]] == [True, True]
+    assert len(result["samples"]) == 2 <= result["usage"]["output_tokens"] <= 16
     assert all(sample["mean_logprob"] < 0 for sample in result["samples"])

@@ -120,6 +120,24 @@ async def test_a_prompt_longer_than_the_context_names_both_sizes_and_the_fix(bac
         await scwrap.complete("word " * 20_000, backends["llamacpp"])
 
 
+async def test_a_prompt_that_is_too_long_leaves_the_server_running(llama, backends, gpt):
+    """Asked for several samples of one, llama-server aborts."""
+    messages = [{"role": "user", "content": "1 " * 3000}]
+    for _ in range(3):
+        with pytest.raises(scwrap.BackendError, match="context"):
+            await scwrap.complete(messages, backends["llamacpp"], n=4)
+        with pytest.raises(openai.BadRequestError, match="context"):
+            await scwrap.wrap(gpt, n=4).chat.completions.create(model="m", messages=messages)
+    assert (await scwrap.complete(STORY, backends["llamacpp"], max_tokens=1)).usage.failed == 0
+
+
+async def test_a_long_prompt_that_fits_is_shared_by_its_samples(backends):
+    messages = [{"role": "user", "content": "information " * 400}]
+    counted = await scwrap.complete(messages, backends["llamacpp"], n=4, max_tokens=1)
+    tried = await scwrap.complete(messages, backends["openai"], n=4, max_tokens=1)
+    assert (counted.usage.requests, tried.usage.requests) == (1, 2)
+
+
 async def test_a_missing_key_names_the_fix(llama):
     with pytest.raises(scwrap.BackendError, match="api_key="):
         await scwrap.complete("Hello?", f"llamacpp:{llama.url}")

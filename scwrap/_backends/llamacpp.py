@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -22,6 +23,8 @@ from scwrap._sampling import Source
 
 # With no cap, a model that loses its way writes until its context is full.
 MAX_TOKENS = 4096
+# Room for what a chat template adds, such as a default system message.
+TEMPLATE_TOKENS = 256
 CONNECT_TIMEOUT = 5.0
 READ_TIMEOUT = 600.0
 
@@ -58,6 +61,7 @@ class LlamaCppBackend(ServerBackend):
         transport = _Transport(self._server, http)
         try:
             await transport.count_slots()
+            await transport.measure(body)
         except BackendError as error:
             redact(error, transport.keys())
             raise
@@ -71,6 +75,7 @@ class _Server:
         self.keys = (api_key, parts.password)
         self.endpoint = endpoint_of(self)
         self.endpoint.is_llamacpp = True
+        self.context = Transport.context
         self.asked_for_slots = False
         self.asking = PerLoop(asyncio.Lock)
 
@@ -120,8 +125,25 @@ class _Transport(Transport):
                 raise self._refusal(response)
             # Behind a proxy there may be no /props. The server then says when `n` is too large.
             with suppress(ValueError, LookupError, TypeError):
-                self.endpoint.limits.slots = int(response.json()["total_slots"])
+                props = response.json()
+                self.endpoint.limits.slots = int(props["total_slots"])
+                server.context = int(props["default_generation_settings"]["n_ctx"])
             server.asked_for_slots = True
+
+    async def measure(self, body: Json) -> None:
+        """Count a long prompt's tokens, so that one that fits is read once for all its samples."""
+        import httpx
+
+        self.context = self._server.context - TEMPLATE_TOKENS
+        only_text = all(isinstance(m.get("content"), str) for m in body["messages"])
+        if self.surely_fits(body) or not only_text:
+            return
+        client = await self._server.connections.client()
+        with suppress(httpx.RequestError, ValueError, LookupError, TypeError):
+            text = (await client.post("/apply-template", json=body, **self._http)).json()["prompt"]
+            counted = await client.post("/tokenize", json={"content": text}, **self._http)
+            if len(counted.json()["tokens"]) <= self.context:
+                self.context = math.inf
 
     async def send(self, exchange: Exchange) -> None:
         try:

@@ -55,8 +55,10 @@ class RequestSource(LimitedSource):
         llamacpp = endpoint.is_llamacpp
         llamacpp = transport.url.startswith("http:") if llamacpp is None else llamacpp
         eager = isinstance(rule := options.get("n"), Adaptive) and rule.eager
-        # A cached prompt can be read only once its first response has begun.
-        self._cold = not self._alone and marked_for_caching(body)
+        # llama-server aborts if a request for several samples has too long a prompt.
+        self._may_overflow = llamacpp and wire.allows_n(body) and not transport.surely_fits(body)
+        # One sample goes ahead of the rest to find that out, or to write the cache that they read.
+        self._cold = not self._alone and (self._may_overflow or marked_for_caching(body))
         # Streams cost CPU. They pay where requests get cancelled, which only closing a stream
         # does for certain, and where we need to see a response begin.
         pays = llamacpp or eager or self._cold or options.get("timeout") is not None
@@ -73,6 +75,8 @@ class RequestSource(LimitedSource):
         )
 
     def batch(self) -> int:
+        if self._cold and self._may_overflow:
+            return 1
         streamed = self.body.get("stream") or self._terms.adds("stream")
         # Unless it streams, llama.cpp reports the usage of one choice only.
         if not self._batched or (self._transport.endpoint.is_llamacpp and not streamed):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from scwrap._backends.endpoint import Endpoint
-from scwrap._backends.wire import BadReply, Json
+from scwrap._backends.wire import BadReply, Body, Json
 
 
 @dataclass(slots=True)
@@ -35,6 +35,12 @@ class Transport(ABC):
     url: str
     max_retries: float
     timeout: float | None
+    #: The tokens that a llama.cpp slot holds: its usual least, unless the server has told us.
+    context: float = 4096
+
+    def surely_fits(self, body: Body) -> bool:
+        """Whether the prompt fits in a llama.cpp context. No token is shorter than a byte."""
+        return len(str(body).encode(errors="replace")) <= self.context
 
     @abstractmethod
     async def send(self, exchange: Exchange) -> None:
