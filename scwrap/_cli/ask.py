@@ -53,7 +53,7 @@ async def run(arguments: argparse.Namespace) -> int:
 def _show(result: Result[Any]) -> None:
     out = console()
     if result.answer is not None:
-        summary = f"  ({result.agreement:.0%} agree, confidence {result.confidence:.0%}"
+        summary = f"  ({result.agreement:.0%} agree, confidence {min(result.confidence, 0.99):.0%}"
         summary += ", tied)" if result.tied else ")"
         out.print(Text.assemble("\nAnswer: ", plain(_shown(result.answer), "bold green"), summary))
         out.print("", _bars(result, "#" if out.options.ascii_only else "█"), sep="\n")
