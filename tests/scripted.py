@@ -287,7 +287,9 @@ class Provider:
         else:
             http = httpx2.Client(transport=httpx2.MockTransport(handle_blocking))
         address = {"azure_endpoint" if "Azure" in kind.__name__ else "base_url": url}
-        return kind(api_key=KEY, http_client=http, **address, **settings)
+        client = kind(api_key=KEY, http_client=http, **address, **settings)
+        client._platform = "Linux"  # Looked up in threads, it would shuffle the first requests.
+        return client
 
     def openai(self, **settings):
         return self.client(openai.AsyncOpenAI, **settings)
