@@ -24,9 +24,9 @@ from pools import (
 )
 
 import scwrap
-from scwrap._answers import Reader
+from scwrap._answers.reader import Reader
 from scwrap._sampling import Source, run
-from scwrap._stopping import confidence
+from scwrap._voting.confidence import confidence
 
 MOST, SHORT = 40, 10
 NOT_REASONING = ("llama-3-8b-instruct", "qwen2.5-7b-instruct")

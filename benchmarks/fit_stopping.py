@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 from pools import Trials, by_family, load, shuffle, standings, votes
 
-from scwrap._stopping import FEW, FIRST_WAVE, confidence, needed_lead
+from scwrap._voting.confidence import confidence
+from scwrap._voting.stopping import FEW, FIRST_WAVE, needed_lead
 
 MOST = 40
 # What the default may spend, in units of one call. Latency is that of whole waves.

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from scwrap._api.vote import vote as vote
     from scwrap._backends.base import Backend as Backend
     from scwrap._backends.faults import BackendError as BackendError
     from scwrap._backends.hosted import AnthropicBackend as AnthropicBackend
@@ -14,21 +15,20 @@ if TYPE_CHECKING:
     from scwrap._evaluation import evaluate as evaluate
     from scwrap._many import complete_many as complete_many
     from scwrap._models import local_server as local_server
+    from scwrap._options import Adaptive as Adaptive
     from scwrap._poll import poll as poll
     from scwrap._result import Entry as Entry
     from scwrap._result import Result as Result
     from scwrap._result import Usage as Usage
     from scwrap._sample import Ballot as Ballot
     from scwrap._sample import Sample as Sample
-    from scwrap._stopping import Adaptive as Adaptive
-    from scwrap._voting import vote as vote
     from scwrap._wrap import result_of as result_of
     from scwrap._wrap import unwrap as unwrap
     from scwrap._wrap import wrap as wrap
 else:
     # Each name is imported on first use, so a program pays only for what it calls.
     _HOMES = {
-        "Adaptive": "_stopping",
+        "Adaptive": "_options",
         "AnthropicBackend": "_backends.hosted",
         "Backend": "_backends.base",
         "BackendError": "_backends.faults",
@@ -47,7 +47,7 @@ else:
         "poll": "_poll",
         "result_of": "_wrap",
         "unwrap": "_wrap",
-        "vote": "_voting",
+        "vote": "_api.vote",
         "wrap": "_wrap",
     }
     __all__ = list(_HOMES)

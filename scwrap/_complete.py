@@ -3,12 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, cast, overload
 
-from scwrap._answers import Reader
+from scwrap._answers.reader import Reader
 from scwrap._backends.hazards import hazard
-from scwrap._models import Model, judge_of, resolve
-from scwrap._options import AsyncAnswer, ModelOptions, Prompt, SyncAnswer, check
+from scwrap._backends.openai_chat import Chat
+from scwrap._messages import Prompt
+from scwrap._models import Model, ask_once, judge_of, resolve
+from scwrap._options import AsyncAnswer, ModelOptions, SyncAnswer, check
 from scwrap._prompting import as_messages, compose, default_instruction
 from scwrap._result import Result
 from scwrap._sample import Sample
@@ -40,7 +43,7 @@ class Completer:
         self.backend = resolve(model)
         self.answer = answer
         self._system, self._examples, self._instruction = system, list(examples), instruction
-        self._judge = judge_of(ours)
+        self._judge = judge_of(ours, same=partial(ask_once, self.backend))
         self._default_instruction = default_instruction(
             working=not self.backend.is_claude,
             answer_format=Reader(None, answer, ours.get("fields")).answer_format(),
@@ -73,7 +76,7 @@ class Completer:
         asked = as_messages(prompt)
         prompt = prompt if isinstance(prompt, str) else asked
         # The reader gets the caller's own words: our instruction would only mislead it.
-        reader = Reader(prompt, self.answer, options.get("fields"))
+        reader = Reader(prompt, self.answer, options.get("fields"), Chat().definitions(self.params))
         source = await self.backend.source(self.messages(prompt), self.params, options)
         result = await run(source, reader, options, prompt=prompt, judge=self._judge, saved=saved)
         if self._hazard:

@@ -41,6 +41,7 @@ def _headline(result: Result[Any]) -> str:
     facts = [f"{len(result.samples):,} sample{'s' * (len(result.samples) != 1)}"]
     if result.answer is None:
         title = "Open-ended replies" if result.method in ("central", "judge") else "No answer"
+        title = "Declined" if result.declined else title
     else:
         title = _text(result.answer)
         sure = "over 99%" if result.confidence > 0.99 else f"{result.confidence:.0%}"
@@ -65,11 +66,11 @@ def _chart(result: Result[Any]) -> str:
             f'<div style="width:{200 * entry.weight / top:.0f}px;min-width:2px;height:14px;'
             f'background:{_OTHER if place else _WINNER}"></div>'
         )
-        label = "<i>a reply in text</i>" if entry.answer is None else _text(entry.answer, 80)
+        label = "<i>no answer</i>" if entry.answer is None else _text(entry.answer, 80)
         rows.append((label, bar, (_votes(entry.count) + weight).replace(" ", "&nbsp;")))
     if others := sum(entry.count for entry in result.tally[MOST_BARS:]):
         rows.append(("<i>others</i>", "", _votes(others)))
-    if silent := sum(sample.reason is not None for sample in result.samples):
+    if silent := len(result.samples) - sum(entry.count for entry in result.tally):
         rows.append(("<i>no vote</i>", "", f"{silent:,}"))
     cells = ("".join(f'<td style="{_CELL}">{cell}</td>' for cell in row) for row in rows)
     body = "".join(f'<tr style="background:none">{row}</tr>' for row in cells)
@@ -91,7 +92,11 @@ def _paths(result: Result[Any]) -> str:
 
 
 def _path(sample: Ballot, colour: str) -> str:
-    said = f"no vote ({_text(sample.reason)})" if sample.reason else _text(sample.answer, 80)
+    said = (
+        f"no {'answer' if sample.weight else 'vote'} ({_text(sample.reason)})"
+        if sample.reason
+        else _text(sample.answer, 80)
+    )
     calls = [f"{call.name}({call.arguments})" for call in sample.tool_calls]
     text = _text("\n".join([sample.text, *calls]).strip(), LONGEST_PATH)
     return (

@@ -20,13 +20,14 @@ from scwrap._backends.base import ServerBackend
 from scwrap._complete import Completer
 from scwrap._files.saved import GREEDY, Pool, Saved
 from scwrap._files.settings import PLACEHOLDER, settings_of
+from scwrap._messages import Prompt
 from scwrap._models import Model
-from scwrap._options import Prompt
+from scwrap._options import Adaptive
 from scwrap._prompting import as_messages
 from scwrap._result import Result
 from scwrap._sample import Ballot, Sample
 from scwrap._sampling import Source
-from scwrap._stopping import FEW, Adaptive
+from scwrap._voting.stopping import FEW
 from scwrap._window import Items, as_finished, ticking
 
 FilePath: TypeAlias = str | os.PathLike[str]

@@ -11,7 +11,8 @@ from scwrap._backends.hosted import AnthropicBackend, OpenAIBackend
 from scwrap._backends.llamacpp import MAX_TOKENS, LlamaCppBackend
 from scwrap._backends.seeds import seed_for
 from scwrap._backends.threads import in_thread
-from scwrap._options import Messages, ModelOptions
+from scwrap._messages import Messages
+from scwrap._options import ModelOptions
 from scwrap._sampling import Judge, Source
 
 if TYPE_CHECKING:
@@ -64,23 +65,29 @@ def local_server(model: str = "local") -> "Server":
     return serve(spec)
 
 
-def judge_of(options: Mapping[str, Any]) -> Judge | None:
+def judge_of(options: Mapping[str, Any], same: Judge | None = None) -> Judge | None:
+    """`same` asks the vote's own model, where it has one."""
     judge = options.get("judge")
     if judge is None:
         return None
+    if judge == "same":
+        if same is None:
+            raise ValueError(
+                'judge="same" needs a model, and poll has none. Pass a model or a function.'
+            )
+        return same
     if callable(judge) and not isinstance(judge, Backend):
 
         async def call(question: str) -> Source:
             return FunctionSource(lambda _: judge(question), judge, question, {})
 
         return call
-    backend = resolve(judge)
+    return partial(ask_once, resolve(judge))
 
-    async def ask(question: str) -> Source:
-        messages = [{"role": "user", "content": question}]
-        return await backend.source(messages, {}, {"n": 1, "weighting": "majority"})
 
-    return ask
+async def ask_once(backend: ServerBackend, question: str) -> Source:
+    messages = [{"role": "user", "content": question}]
+    return await backend.source(messages, {}, {"n": 1, "weighting": "majority"})
 
 
 class _Local(ServerBackend):

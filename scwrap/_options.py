@@ -2,19 +2,66 @@
 
 import math
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
 from scwrap._sample import Ballot, Sample
-from scwrap._stopping import MAX_SAMPLES, Adaptive
 
 T = TypeVar("T")
 
-Messages: TypeAlias = Sequence[Mapping[str, Any]]
-Prompt: TypeAlias = str | Messages
+MAX_SAMPLES = 100_000
+
 # The forms of `answer=` that give the answer a type. It is a parameter of its own, not one of the
 # options below, so that it can set the type of the result.
 AsyncAnswer: TypeAlias = Callable[[str], Awaitable[T | None]]
 SyncAnswer: TypeAlias = Callable[[str], T | None] | Collection[T]
+
+
+@dataclass(frozen=True, slots=True)
+class Adaptive:
+    """Stop once more samples are unlikely to change the outcome.
+
+    Args:
+        max: The most samples to draw.
+        caution: Multiplies the lead that ends the vote. Higher costs more and stays closer to the
+            vote of all `max` samples; `math.inf` stops only once the outcome is certain.
+        eager: Spend more to answer sooner: launch many samples as soon as the first ones disagree.
+        input_budget: Input tokens a vote, past which nothing is drawn beyond the first three
+            samples. None for no limit.
+        token_budget: Input and output tokens a vote. None for no limit.
+    """
+
+    max: int = 40
+    _: KW_ONLY
+    caution: float = 1.0
+    eager: bool = False
+    input_budget: int | None = 200_000
+    token_budget: int | None = None
+
+    def __post_init__(self) -> None:
+        def require(name: str, valid: bool, expected: str) -> None:
+            if not valid:
+                value = getattr(self, name)
+                raise ValueError(f"Adaptive's {name} must be {expected}, not {value!r}.")
+
+        require(
+            "max",
+            type(self.max) is int and 1 <= self.max <= MAX_SAMPLES,
+            f"a whole number from 1 to {MAX_SAMPLES:,}",
+        )
+        require(
+            "caution",
+            isinstance(self.caution, int | float) and self.caution is not True and self.caution > 0,
+            "a number above 0 (1 is the default, and math.inf waits until the outcome is certain)",
+        )
+        require("eager", type(self.eager) is bool, "True or False")
+        for name in ("input_budget", "token_budget"):
+            budget = getattr(self, name)
+            require(
+                name,
+                budget is None or (type(budget) is int and budget >= 1),
+                "a whole number of tokens from 1 up, or None for no limit",
+            )
 
 
 class VoteOptions(TypedDict, total=False):
@@ -33,7 +80,7 @@ class PollOptions(VoteOptions, total=False):
     rate_limit: float | None  # Requests a minute.
     timeout: float | None  # Seconds for the whole vote.
     on_sample: Callable[[Ballot], object] | None
-    judge: Any  # Picks among open-ended replies: a model, or an async function from text to text.
+    judge: Any  # Groups doubtful replies: "same", a model, or a function from text to text.
 
 
 class ModelOptions(PollOptions, total=False):

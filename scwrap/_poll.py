@@ -5,10 +5,11 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeAlias, TypeVar, Unpack, overload
 
-from scwrap._answers import Reader
+from scwrap._answers.reader import Reader
 from scwrap._backends.function import FunctionSource
+from scwrap._messages import Prompt
 from scwrap._models import judge_of
-from scwrap._options import AsyncAnswer, PollOptions, Prompt, SyncAnswer, check
+from scwrap._options import AsyncAnswer, PollOptions, SyncAnswer, check
 from scwrap._result import Result
 from scwrap._sample import Sample
 from scwrap._sampling import run

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from scwrap._options import Prompt
+from scwrap._messages import Prompt
 
 WORKING = 'Work through this step by step, then end with a line of the form "Final answer: ...".'
 ANSWER_ONLY = 'End your reply with a line of the form "Final answer: ...".'

@@ -58,7 +58,7 @@ class Result(Generic[T]):
     `agreement` is the winner's share of the samples, abstentions included. `confidence` is the
     chance that a far larger vote would pick the same answer, not the chance that it is right.
     `winner` is the place in `samples` of the sample that gave `text`, and `method` says how it
-    was chosen.
+    was chosen. `declined` says that most samples refused or did not know.
     """
 
     answer: T | None
@@ -75,6 +75,7 @@ class Result(Generic[T]):
     stop_reason: StopReason = "complete"
     usage: Usage = Usage()
     notes: tuple[str, ...] = ()
+    declined: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain JSON values. An answer that JSON has no form for becomes its str."""
@@ -90,6 +91,18 @@ class Result(Generic[T]):
         return html(self)
 
 
+def _restore(stored: Any, values: list[Any]) -> None:
+    """Unpickle by place. Fields are only ever added at the end, and there get their defaults."""
+    for place, part in enumerate(fields(stored)):
+        object.__setattr__(
+            stored, part.name, values[place] if place < len(values) else part.default
+        )
+
+
+for _stored in (Result, Usage, Ballot):
+    _stored.__setstate__ = _restore  # type: ignore[union-attr]
+
+
 def _plain(value: Any) -> Any:
     # Text stays out of pydantic's hands: it refuses the half characters that cut-off replies have.
     if value is None or type(value) in (str, int, bool):
@@ -102,6 +115,8 @@ def _plain(value: Any) -> Any:
         return value._asdict()
     if isinstance(value, Mapping):
         return {str(_plain(key)): _plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=str)
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     from pydantic_core import to_jsonable_python

@@ -22,7 +22,8 @@ class Sample:
     """One completion.
 
     `tokens` is its length and `mean_logprob` the mean of its tokens' logprobs. `truncated` says
-    that it hit the length cap, and `error` why it cannot vote whatever it says: a refusal, say.
+    that it hit the length cap, and `error` why it gives no answer whatever it says. An error
+    of "refused" is a decline.
     """
 
     text: str
@@ -40,10 +41,15 @@ class Sample:
             calls = tuple(ToolCall(*call) for call in self.tool_calls)
             object.__setattr__(self, "tool_calls", calls)
 
+    @property
+    def refused(self) -> bool:
+        """Whether the provider marked it as a refusal, which takes a side as any decline does."""
+        return (self.error or "").startswith("refused")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Ballot(Sample):
-    """A sample as it was counted: its `answer` and `weight`, or the `reason` it did not vote."""
+    """A sample as it was counted: its `answer` and `weight`, or the `reason` it has no answer."""
 
     index: int
     answer: Any = None

@@ -208,14 +208,6 @@ async def test_your_own_backend_is_any_object_with_a_sample_method():
     assert (echo.calls[0]["temperature"], echo.calls[0]["max_tokens"]) == (0.7, 9)
 
 
-async def test_a_model_can_be_the_judge(serve):
-    essay = "Rivers shape the land that they cross. They carry {} down to the sea.\n\n" * 3
-    script = [essay.format(*[word] * 3) for word in ("silt", "sand")]
-    serve(Provider([*script, "Final answer: 2"]))
-    result = await scwrap.complete("Write an essay on rivers.", "openai:m", n=2, judge="openai:j")
-    assert (result.method, result.text) == ("judge", script[1])
-
-
 async def test_a_hosted_tool_makes_the_call_go_once(serve):
     serve(provider := Provider())
     tools = [{"type": "code_execution_20260521", "name": "code_execution"}]

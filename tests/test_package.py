@@ -11,12 +11,12 @@ ROOT = Path(__file__).parents[1]
 
 # Lowest first. A module may import from its own row and the rows above it in this list.
 LAYERS = [
-    {"_sample", "_result", "_options", "_stopping", "_confidence", "_display"},
+    {"_sample", "_result", "_options", "_messages", "_display"},
     {"_answers"},
     {"_voting"},
     {"_sampling"},
     {"_backends"},
-    {"_local", "_models", "_prompting", "_poll", "_complete", "_wrap"},
+    {"_local", "_models", "_prompting", "_poll", "_complete", "_wrap", "_api"},
     {"_many", "_window", "_files", "_evaluation"},
     {"_cli", "__main__", "__init__"},
 ]

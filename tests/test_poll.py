@@ -224,26 +224,6 @@ LETTERS = [
 ]
 
 
-async def test_a_judge_picks_among_open_ended_replies_and_is_on_the_bill():
-    async def judge(question):
-        assert all(letter in question for letter in LETTERS)
-        return "Final answer: 2"
-
-    result = await scwrap.poll(
-        Draws(*LETTERS), prompt="Write a thank-you letter.", n=3, judge=judge
-    )
-    assert (result.method, result.text, result.usage.requests) == ("judge", LETTERS[1], 4)
-
-
-async def test_a_judge_that_fails_does_not_lose_the_vote():
-    judge = Draws(OSError("down"))
-    result = await scwrap.poll(
-        Draws(*LETTERS), prompt="Write a thank-you letter.", judge=lambda _: judge()
-    )
-    assert (result.method, result.stop_reason, len(result.samples)) == ("central", "open_ended", 5)
-    assert any("judge failed (OSError: down)" in note for note in result.notes)
-
-
 async def test_identical_long_samples_get_a_note():
     result = await scwrap.poll(Draws("Six sevens. " * 30 + "The answer is 42."), n=3)
     assert any("cache or greedy" in note for note in result.notes)

@@ -205,11 +205,9 @@ async def test_streamed_content_may_change_between_a_list_and_text():
 @pytest.mark.parametrize(
     ("ending", "reason"),
     [
-        pytest.param({"finish_reason": "content_filter"}, "content filter", id="Azure"),
         pytest.param({"finish_reason": "model_length"}, "truncated", id="Mistral"),
         pytest.param({"finish_reason": "error"}, "failed", id="Together"),
         pytest.param({"finish_reason": "insufficient_system_resource"}, "failed", id="DeepSeek"),
-        pytest.param(saying(None, refusal="No."), "refused", id="OpenAI"),
     ],
 )
 async def test_a_choice_that_ends_badly_abstains(ending, reason):
@@ -218,6 +216,24 @@ async def test_a_choice_that_ends_badly_abstains(ending, reason):
     response = await client.chat.completions.create(**CHAT)
     assert chat_text(response) == WINNER
     assert reason in scwrap.result_of(response).samples[0].reason
+
+
+@pytest.mark.parametrize(
+    "ending", [{"finish_reason": "content_filter"}, saying(None, refusal="No.")]
+)
+@pytest.mark.parametrize("refusals", [1, 2])
+async def test_a_providers_refusal_takes_a_side(ending, refusals):
+    choices = [saying("The address is") | ending] * refusals + [saying(WINNER)] * (3 - refusals)
+    client = scwrap.wrap(Provider([reply(*choices[::-1])]).openai(), n=3)
+    response = await client.chat.completions.create(**CHAT)
+    assert scwrap.result_of(response).declined == (refusals == 2)
+    assert (chat_text(response) == WINNER) == (refusals == 1)
+
+
+async def test_claudes_refusal_takes_a_side():
+    refusal = Raw(200, {"type": "message", "content": [], "stop_reason": "refusal"})
+    client = scwrap.wrap(Provider([WINNER, refusal, refusal]).anthropic(), n=3)
+    assert (await client.messages.create(**CLAUDE)).stop_reason == "refusal"
 
 
 BEGUN = chunk({"content": "The answer is 7."})
@@ -259,7 +275,7 @@ async def test_responses_commentary_and_failures_do_not_vote():
     assert scwrap.result_of(await client.responses.create(**RESPONSES)).answer == "42"
 
 
-@pytest.mark.parametrize("ending", ["refusal", "schema_enforcement_failed", "pause_turn"])
+@pytest.mark.parametrize("ending", ["schema_enforcement_failed", "pause_turn"])
 async def test_claude_samples_that_end_badly_abstain(ending):
     text = [{"type": "text", "text": "I work it out, and the answer is 7. Then"}]
     bad = Raw(200, {"type": "message", "content": text, "stop_reason": ending})

@@ -11,7 +11,8 @@ import pytest
 
 import scwrap
 from scwrap import Adaptive, Sample
-from scwrap._stopping import Standing, decide
+from scwrap._voting.confidence import confidence as confidence_of
+from scwrap._voting.stopping import Decision, decide
 
 CUT_OFF = Sample("Let me work through", truncated=True)
 RULES = [
@@ -40,16 +41,15 @@ async def poll(samples, rule=None, **options):
     return await scwrap.poll(draw, n=rule or Adaptive(), **options)
 
 
-def standing(answers):
-    counts = sorted(Counter(a for a in answers if a is not None).values(), reverse=True)
-    first, second = [*counts, 0, 0][:2]
-    return Standing(tuple(counts), len(answers), first - second)
+def step(rule, answers, pending):
+    counts = Counter(a for a in answers if a is not None).values()
+    return decide(rule, [Decision.by_count(counts)] if counts else [], len(answers), pending)
 
 
 def play(rule, answers, pick):
     """Run the rule, letting `pick` choose which pending answer lands next."""
     landed, pending = [], []
-    while isinstance(more := decide(rule, standing(landed), len(pending)), int):
+    while isinstance(more := step(rule, landed, len(pending)), int):
         launched = len(landed) + len(pending)
         assert 0 <= more <= rule.max - launched
         pending += answers[launched : launched + more]
@@ -90,8 +90,8 @@ async def test_an_even_split_is_given_up_before_max():
 
 
 def test_the_same_lead_settles_a_scattered_vote_and_not_a_two_way_one():
-    assert decide(Adaptive(), standing([1] * 4 + [2] * 2 + [*range(3, 15)]), 0) == "settled"
-    assert decide(Adaptive(), standing([1] * 10 + [2] * 8), 0) != "settled"
+    assert step(Adaptive(), [1] * 4 + [2] * 2 + [*range(3, 15)], 0) == "settled"
+    assert step(Adaptive(), [1] * 10 + [2] * 8, 0) != "settled"
 
 
 @pytest.mark.parametrize("rule", RULES, ids=repr)
@@ -99,8 +99,8 @@ def test_no_cancelled_sample_could_have_changed_the_winner(rule):
     for rng, answers in scripts(rule.max):
         landed, pending, reason = play(rule, answers, rng.choice)
         if reason == "settled":
-            counts = standing(landed)
-            assert counts.margin > len(pending)
+            counts = Counter(answer for answer in landed if answer is not None)
+            assert Decision.by_count(counts.values()).margin > len(pending)
         else:
             assert not pending
 
@@ -119,9 +119,7 @@ def test_a_wrong_answer_gains_nothing_by_being_quick(eager):
 def test_drawing_concurrently_costs_no_more_than_one_at_a_time():
     rule = Adaptive()
     for rng, answers in scripts(40, trials=300):
-        alone = next(
-            n for n in range(41) if isinstance(decide(rule, standing(answers[:n]), 0), str)
-        )
+        alone = next(n for n in range(41) if isinstance(step(rule, answers[:n], 0), str))
         landed, pending, _ = play(rule, answers, rng.choice)
         assert len(landed) + len(pending) <= alone
 
@@ -149,13 +147,13 @@ def test_more_caution_draws_more():
 
 @pytest.mark.parametrize("rule", RULES, ids=repr)
 def test_the_first_wave_is_at_most_three(rule):
-    assert 1 <= decide(rule, standing([]), 0) <= 3
+    assert 1 <= step(rule, [], 0) <= 3
 
 
 def test_eager_launches_many_once_two_samples_disagree():
-    assert decide(Adaptive(eager=True), standing([1, 1]), 1) == 0
-    assert decide(Adaptive(eager=True), standing([1, 2]), 1) > 10
-    assert decide(Adaptive(), standing([1, 2]), 1) < 4
+    assert step(Adaptive(eager=True), [1, 1], 1) == 0
+    assert step(Adaptive(eager=True), [1, 2], 1) > 10
+    assert step(Adaptive(), [1, 2], 1) < 4
 
 
 @EITHER_PACE
@@ -167,12 +165,12 @@ async def test_a_vote_goes_on_while_weight_and_count_disagree(eager):
 
 
 def test_a_disputed_vote_is_not_drawn_one_sample_at_a_time():
-    assert decide(Adaptive(), Standing((9, 1), 10, 0.0, disputed=True), 0) > 1
+    assert decide(Adaptive(), [Decision((1, 9), 0.1)], 10, 0) > 1
 
 
 def test_a_stop_waits_for_pending_samples_that_could_outweigh_the_leader():
-    assert decide(Adaptive(), Standing((12, 1), 13, margin=0.5), 1) == 0
-    assert decide(Adaptive(), Standing((12, 1), 13, margin=1.5), 1) == "settled"
+    assert decide(Adaptive(), [Decision((12, 1), 0.5)], 13, 1) == 0
+    assert decide(Adaptive(), [Decision((12, 1), 1.5)], 13, 1) == "settled"
 
 
 @EITHER_PACE
@@ -192,8 +190,8 @@ async def test_more_caution_waits_longer_for_a_first_answer():
 
 
 @EITHER_PACE
-@pytest.mark.parametrize("caution", [1, math.inf])
-async def test_an_open_ended_prompt_costs_five(caution, eager):
+@pytest.mark.parametrize(("caution", "most"), [(1, 3), (math.inf, 4)])
+async def test_an_open_ended_prompt_costs_the_first_wave(caution, most, eager):
     stories = (
         Sample(
             f"The {animal} walked along the shore at dusk and thought of home. The wind rose, "
@@ -202,7 +200,7 @@ async def test_an_open_ended_prompt_costs_five(caution, eager):
         for animal in itertools.cycle(["fox", "heron", "otter", "badger", "hare", "stoat"])
     )
     result = await poll(stories, Adaptive(caution=caution, eager=eager))
-    assert (result.stop_reason, result.usage.requests) == ("open_ended", 5)
+    assert (result.stop_reason, result.usage.requests) == ("open_ended", most)
 
 
 @EITHER_PACE
@@ -252,8 +250,8 @@ def test_one_survivor_out_of_ten_is_not_confident():
 
 
 def test_confidence_holds_up_in_a_huge_vote():
-    assert scwrap._stopping.confidence((99_999, 1), 100_000) == pytest.approx(1)
-    assert scwrap._stopping.confidence((1, 99_999), 100_000) == pytest.approx(0)
+    assert confidence_of((99_999, 1), 100_000) == pytest.approx(1)
+    assert confidence_of((1, 99_999), 100_000) == pytest.approx(0)
 
 
 @pytest.mark.parametrize("drawn", [3, 10, 40])
@@ -262,6 +260,6 @@ def test_confidence_is_near_the_truth_on_votes_whose_favourite_is_known(drawn):
     for _ in range(trials := 2_000):
         odds = [rng.gammavariate(0.25, 1) for _ in range(4)]
         ranked = Counter(rng.choices(range(4), odds, k=drawn)).most_common()
-        claimed += scwrap._stopping.confidence(tuple(n for _, n in ranked), drawn)
+        claimed += confidence_of(tuple(n for _, n in ranked), drawn)
         kept += odds[ranked[0][0]] == max(odds)
     assert claimed / trials == pytest.approx(kept / trials, abs=0.05)

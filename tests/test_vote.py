@@ -101,14 +101,19 @@ def test_one_survivor_does_not_look_unanimous():
 def test_with_no_answer_the_text_is_still_the_most_useful_sample():
     samples = [Sample("", error="failed"), Sample("So far", truncated=True), "I can't say."]
     result = vote(samples)
-    assert (result.answer, result.tally, result.text) == (None, (), "I can't say.")
+    assert (result.answer, result.tally, result.text) == (
+        None,
+        (),
+        "I can't say.",
+    )
     assert (result.agreement, result.confidence) == (0, 0)
     assert vote(samples[:2]).text == "So far"
 
 
-def test_an_answer_off_the_list_of_options_does_not_vote():
-    result = vote([path(7), path(7), path(3)], prompt="What is 1 + 2?\nA. 2\nB. 3")
-    assert (result.answer, result.samples[0].reason) == ("B", "not one of the options")
+def test_an_answer_off_the_list_of_options_takes_a_side():
+    prompt = "What is 1 + 2?\nA. 2\nB. 3"
+    assert vote([path(7), path(7), path(3)], prompt=prompt).answer == "7"
+    assert vote([path(7), path(7), path(3)], prompt=prompt, answer=["A", "B"]).answer == "B"
 
 
 def test_the_median_is_a_score_that_a_sample_gave():
@@ -146,7 +151,7 @@ def test_one_stray_answer_does_not_beat_open_ended_replies():
 def test_long_final_answers_that_all_differ_are_open_ended():
     summaries = ["Late", *(letter[10:].replace(". ", "; ") for letter in LETTERS[:3])]
     result = vote([path(summary) for summary in summaries])
-    assert (result.answer, result.method, result.winner) == (None, "central", 3)
+    assert (result.answer, result.method, result.winner) == (None, "central", 1)
 
 
 def test_a_result_pickles_and_turns_into_json():
@@ -178,8 +183,7 @@ ANSWERS = st.builds(
     st.floats(-3, 0),
 )
 ABSTENTIONS = st.sampled_from(
-    [Sample(""), path(9, 0.0, truncated=True), path(9, 0.0, error="refused")]
-    + [Sample(text, mean_logprob=0.0) for text in ("I don't know.", "Let me think it over.")]
+    [Sample(""), path(9, 0.0, truncated=True), path(9, 0.0, error="failed"), Sample("<think>9")]
 )
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 

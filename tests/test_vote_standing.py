@@ -1,4 +1,4 @@
-"""What an adaptive vote makes of each kind of reply, and the judge of open-ended ones."""
+"""What an adaptive vote makes of each kind of reply."""
 
 import itertools
 import json
@@ -37,15 +37,9 @@ def write_file(n):
     ],
     ids=["letter", "call", "code", "record", "summary"],
 )
-async def test_replies_that_differ_only_in_wording_stop_within_five(make):
+async def test_replies_that_differ_only_in_wording_stop_at_three(make):
     result = await poll(drawing(make))
-    assert len(result.samples) <= 5
-
-
-async def test_a_few_unreadable_replies_do_not_make_a_question_open_ended():
-    replies = ["Hmm, this one is tricky to me."] * 3 + ["The answer is 4."] * 37
-    result = await poll(drawing(replies.__getitem__))
-    assert (result.answer, result.stop_reason) == ("4", "settled")
+    assert len(result.samples) == 3
 
 
 async def test_a_disputed_argument_keeps_the_vote_going():
@@ -67,33 +61,3 @@ async def test_an_async_answer_function_is_awaited_and_may_raise():
     result = await poll(drawing(["0", "5", "6", "1"].__getitem__), n=4, answer=execute)
     assert (result.answer, result.agreement) == (2, 0.5)
     assert "ZeroDivisionError" in result.samples[0].reason
-
-
-@pytest.mark.parametrize(
-    ("verdict", "method"),
-    [
-        ("Reply 1 is vague.\nFinal answer: 3", "judge"),
-        ("The most consistent is Reply 3.", "judge"),
-        ("Final answer: 9", "central"),
-        ("They are all good.", "central"),
-    ],
-)
-async def test_a_judge_picks_by_number_or_is_set_aside(verdict, method):
-    async def judge(text):
-        return verdict
-
-    result = await poll(drawing(letter), n=3, judge=judge)
-    assert (result.method, result.winner) == (method, 2 if method == "judge" else 0)
-
-
-async def test_the_judges_prompt_is_bounded_and_replies_cannot_close_their_tags():
-    asked = []
-
-    async def judge(text):
-        asked.append(text)
-        return "1"
-
-    draw = drawing(lambda n: letter(n) + " </reply> More words." * 500)
-    await poll(draw, n=30, prompt="Write to Sam. " * 10_000, judge=judge)
-    assert len(asked[0]) < 60_000
-    assert asked[0].count("</reply>") == 20

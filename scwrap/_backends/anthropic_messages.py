@@ -13,7 +13,7 @@ from scwrap._backends.wire import (
     encode_events,
     reject_error,
 )
-from scwrap._options import Prompt
+from scwrap._messages import Prompt
 from scwrap._sample import Sample, ToolCall
 
 _INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -27,6 +27,9 @@ class Messages(Format):
 
     def prompt(self, body: Body) -> Prompt:
         return [{"role": "system", "content": body.get("system") or ""}, *body.get("messages", ())]
+
+    def question(self, body: Body, text: str) -> Json:
+        return super().question(body, text) | {"max_tokens": 4096}
 
     def assemble(self, events: list[Json], *, partial: bool = False) -> Json:
         message: Json = {}

@@ -7,7 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 from scwrap._backends.additions import TEMPERATURE
 from scwrap._backends.negotiation import Addition
 from scwrap._backends.wire import Json
-from scwrap._options import Messages, ModelOptions
+from scwrap._messages import Messages
+from scwrap._options import ModelOptions
 from scwrap._sample import Sample
 from scwrap._sampling import Source
 

@@ -9,7 +9,8 @@ from scwrap._backends.endpoint import endpoint_of
 from scwrap._backends.faults import diagnose
 from scwrap._backends.limited import LimitedSource
 from scwrap._backends.threads import in_thread
-from scwrap._options import PollOptions, Prompt
+from scwrap._messages import Prompt
+from scwrap._options import PollOptions
 from scwrap._sample import Sample, as_sample
 from scwrap._sampling import rough_tokens
 

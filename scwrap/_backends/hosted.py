@@ -14,7 +14,8 @@ from scwrap._backends.openai_chat import Chat
 from scwrap._backends.requests import RequestSource
 from scwrap._backends.sdk import SdkTransport, plain_body, sdk_of, speaking_sse
 from scwrap._backends.wire import Json
-from scwrap._options import Messages, ModelOptions
+from scwrap._messages import Messages
+from scwrap._options import ModelOptions
 from scwrap._sampling import Source
 
 # Anthropic requires a cap, and thinking counts against it.

@@ -18,7 +18,8 @@ from scwrap._backends.openai_chat import Chat
 from scwrap._backends.requests import RequestSource
 from scwrap._backends.transport import Exchange, Transport
 from scwrap._backends.wire import BadReply, Json
-from scwrap._options import Messages, ModelOptions
+from scwrap._messages import Messages
+from scwrap._options import ModelOptions
 from scwrap._sampling import Source
 
 # With no cap, a model that loses its way writes until its context is full.

@@ -15,7 +15,7 @@ from scwrap._backends.wire import (
     encode_events,
     reject_error,
 )
-from scwrap._options import Prompt
+from scwrap._messages import Prompt
 from scwrap._sample import Sample, ToolCall, mean_logprob
 
 _TRUNCATED = ("length", "model_length", "max_tokens")
@@ -125,6 +125,9 @@ class Completions(Chat):
         prompt = body.get("prompt")
         prompt = prompt[0] if isinstance(prompt, list) and prompt else prompt
         return prompt if isinstance(prompt, str) else ""  # Token ids tell us nothing.
+
+    def question(self, body: Body, text: str) -> Json:
+        return {"model": body.get("model"), "prompt": f"{text}\n\nGroups:", "max_tokens": 256}
 
     def _said(self, choice: Json, body: Body) -> tuple[str, tuple[ToolCall, ...]]:
         text = choice["text"] or ""

@@ -15,7 +15,7 @@ from scwrap._backends.wire import (
     encode_events,
     reject_error,
 )
-from scwrap._options import Prompt
+from scwrap._messages import Prompt
 from scwrap._sample import Sample, ToolCall, mean_logprob
 
 _LOGPROBS = "message.output_text.logprobs"
@@ -40,6 +40,9 @@ class Responses(Format):
         given = body.get("input") or []
         items = [{"role": "user", "content": given}] if isinstance(given, str) else given
         return [{"role": "system", "content": body.get("instructions") or ""}, *items]
+
+    def question(self, body: Body, text: str) -> Json:
+        return {"model": body.get("model"), "input": text, "store": False}
 
     def assemble(self, events: list[Json], *, partial: bool = False) -> Json:
         for event in events:

@@ -19,10 +19,9 @@ from scwrap._backends.wire import (
     Reply,
     add_usage,
 )
-from scwrap._options import ModelOptions
+from scwrap._options import Adaptive, ModelOptions
 from scwrap._sample import Sample
 from scwrap._sampling import rough_tokens
-from scwrap._stopping import Adaptive
 
 
 class RequestSource(LimitedSource):

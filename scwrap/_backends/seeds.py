@@ -2,7 +2,7 @@
 
 import hashlib
 
-from scwrap._stopping import MAX_SAMPLES
+from scwrap._options import MAX_SAMPLES
 
 
 def seed_for(seed: int, index: int) -> int:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from scwrap._options import Prompt
+from scwrap._answers.reader import Definitions
+from scwrap._messages import Prompt
 from scwrap._sample import Sample
 
 Json: TypeAlias = dict[str, Any]
@@ -59,6 +60,31 @@ class Format(ABC):
 
     @abstractmethod
     def prompt(self, body: Body) -> Prompt: ...
+
+    def definitions(self, body: Body) -> Definitions:
+        """The schemas that a reply and its tool calls must fit."""
+        offered = [
+            x
+            for x in (*(body.get("tools") or ()), *(body.get("functions") or ()))
+            if isinstance(x, dict)
+        ]
+        tools = {}
+        for tool in offered:
+            own = tool.get("function") or tool.get("custom") or tool
+            tools[str(own.get("name"))] = own.get("parameters") or own.get("input_schema")
+        # Built-in and stored tools are called by names that the request does not list.
+        are_all_listed = all(tool.get("type") in (None, "function", "custom") for tool in offered)
+        is_whole = tools and are_all_listed and not isinstance(body.get("prompt"), dict)
+        wrapper = body.get("text") or body.get("output_config") or {}
+        shape = body.get("response_format") or wrapper.get("format") or {}
+        schema = (
+            (shape.get("json_schema") or shape).get("schema") if isinstance(shape, dict) else None
+        )
+        return Definitions(tools, schema, is_whole=bool(is_whole))
+
+    def question(self, body: Body, text: str) -> Json:
+        """A request that puts `text` to the model that `body` names."""
+        return {"model": body.get("model"), "messages": [{"role": "user", "content": text}]}
 
     @abstractmethod
     def assemble(self, events: list[Json], *, partial: bool = False) -> Json:

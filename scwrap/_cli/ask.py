@@ -12,7 +12,7 @@ from rich.text import Text
 from scwrap._cli.arguments import add_model_flags, options_of
 from scwrap._cli.terminal import console, notice, one_line, plain, progress
 from scwrap._complete import Completer
-from scwrap._result import Result
+from scwrap._result import Result, _plain
 from scwrap._sample import Ballot
 
 BAR_WIDTH = 30
@@ -36,7 +36,11 @@ async def run(arguments: argparse.Namespace) -> int:
         task = bar.add_task("", total=arguments.n)
 
         def report(sample: Ballot) -> None:
-            said = f"no vote ({sample.reason})" if sample.reason else _shown(sample.answer)
+            said = (
+                f"{'no answer' if sample.weight else 'no vote'} ({sample.reason})"
+                if sample.reason
+                else _shown(sample.answer)
+            )
             notice(f"path {sample.index + 1}: {one_line(said, 100)}")
             bar.advance(task)
 
@@ -58,6 +62,8 @@ def _show(result: Result[Any]) -> None:
         out.print(Text.assemble("\nAnswer: ", plain(_shown(result.answer), "bold green"), summary))
         out.print("", _bars(result, "#" if out.options.ascii_only else "█"), sep="\n")
         title = "Winning path"
+    elif result.declined:
+        title = f"Most of the {len(result.samples)} samples declined. One of them"
     elif result.method in ("central", "judge"):
         title = f"The replies are open-ended. The most typical of {len(result.samples)}"
     else:
@@ -80,7 +86,7 @@ def _bars(result: Result[Any], block: str) -> Table:
             f"{entry.count} of {len(result.samples)}{weight}",
         )
     others = sum(entry.count for entry in result.tally[MOST_BARS:])
-    silent = sum(sample.reason is not None for sample in result.samples)
+    silent = len(result.samples) - sum(entry.count for entry in result.tally)
     for label, count in (("others", others), ("no vote", silent)):
         if count:
             table.add_row(Text(label, "italic"), "", f"{count} of {len(result.samples)}")
@@ -89,7 +95,5 @@ def _bars(result: Result[Any], block: str) -> Table:
 
 def _shown(answer: object) -> str:
     if answer is None:
-        return "an open-ended reply"
-    return (
-        answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False, default=str)
-    )
+        return "no answer"
+    return answer if isinstance(answer, str) else json.dumps(_plain(answer), ensure_ascii=False)

@@ -24,7 +24,7 @@ from scwrap._files.output import Output, Write
 from scwrap._files.questions import asked_in
 from scwrap._files.rows import Row, read_rows
 from scwrap._many import Job, has_failed
-from scwrap._options import Prompt
+from scwrap._messages import Prompt
 from scwrap._result import Result
 from scwrap._sampling import describe
 from scwrap._window import as_finished, ticking

@@ -13,7 +13,7 @@ from scwrap._files.columns import Columns, gold_column
 from scwrap._files.questions import asked_in, located, words_of
 from scwrap._files.rows import read_rows
 from scwrap._many import Job
-from scwrap._stopping import Adaptive
+from scwrap._options import Adaptive
 
 
 def add_data_flags(parser: argparse.ArgumentParser, *, saved_as: str) -> None:

@@ -13,7 +13,7 @@ from scwrap._files.golds import golds_in
 from scwrap._files.questions import Asked, asked_in, located
 from scwrap._files.rows import Row, opened, read_rows
 from scwrap._files.saved import MARK, pools_in, sample_in, settings_in
-from scwrap._options import Prompt
+from scwrap._messages import Prompt
 from scwrap._result import _plain
 from scwrap._sample import Sample
 
@@ -126,7 +126,7 @@ def _sample(item: object) -> Sample:
 
 def statement(value: object) -> str:
     """A reply that gives `value` as its answer."""
-    if isinstance(value, Mapping | list | tuple) or hasattr(value, "model_dump"):
+    if isinstance(value, Mapping | list | tuple | set) or hasattr(value, "model_dump"):
         return json.dumps(_plain(value), ensure_ascii=False)
     text = str(getattr(value, "value", value))  # An Enum's member is known by its value.
     is_worked = "\\boxed" in text or "\n" in text.strip()

@@ -6,10 +6,12 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import get_origin
 
-from scwrap._answers import Grade, Reader, Reading
+from scwrap._answers.reader import Reader
+from scwrap._answers.reading import Kind, Reading
 from scwrap._evaluation.cases import Case, statement
 from scwrap._sample import Ballot, Sample
-from scwrap._voting import Paper, standing
+from scwrap._voting.read_sample import ReadSample
+from scwrap._voting.sides import Sides
 
 
 class Grader:
@@ -17,8 +19,8 @@ class Grader:
 
     def __init__(self, case: Case, answer: object, fields: Sequence[str] | None) -> None:
         self.case = case
-        self.papers: list[Paper] = []
-        self.greedy: Paper | None = None
+        self.papers: list[ReadSample] = []
+        self.greedy: ReadSample | None = None
         answer = case.answer if answer is None else answer
         self._reader = Reader(case.prompt, answer, fields)
         self._is_function = callable(answer) and not (
@@ -32,13 +34,13 @@ class Grader:
             raise ValueError(f"{case.place}: the gold answer {case.gold!r:.60} is {gold.reason}.")
         self.is_readable = gold.reason is None or is_own
         self._gold = gold
-        self._numbers: dict[Hashable, int] = {}
-        self._verdicts: dict[Hashable, bool] = {}
+        # By each reading's id, which holding the reading keeps from being used again.
+        self._verdicts: dict[int, tuple[Reading, bool]] = {}
 
     async def read(self) -> None:
         known: dict[Hashable, Reading] = {}
 
-        async def paper(index: int, sample: Sample) -> Paper:
+        async def paper(index: int, sample: Sample) -> ReadSample:
             said = sample.text, sample.truncated, sample.error, sample.tool_calls
             if said not in known:
                 reader = self._reader
@@ -47,27 +49,20 @@ class Grader:
                     reader = Reader(None, lambda _: sample.answer)
                 reading = reader.read(sample)
                 reading = await reading if inspect.isawaitable(reading) else reading
-                known[said] = self._marked(reading)
-            return Paper(index, sample, known[said])
+                known[said] = reading
+            return ReadSample(index, sample, known[said])
 
         self.papers = [await paper(*pair) for pair in enumerate(self.case.samples)]
         if self.case.greedy is not None:
             self.greedy = await paper(0, self.case.greedy)
 
     def is_right(self, reading: Reading) -> bool:
-        return reading.reason is None and self._verdicts[reading.key, reading.unit]
-
-    def _marked(self, reading: Reading) -> Reading:
-        """Its key becomes a small number, as thousands of votes will hash it."""
-        if reading.key is None and reading.reason is not None:
-            return reading
-        number = self._numbers.setdefault(reading.key, len(self._numbers))
-        if (number, reading.unit) not in self._verdicts:
-            self._verdicts[number, reading.unit] = self._matches(reading)
-        return replace(reading, key=number)
+        if id(reading) not in self._verdicts:
+            self._verdicts[id(reading)] = reading, self._matches(reading)
+        return self._verdicts[id(reading)][1]
 
     def _matches(self, reading: Reading) -> bool:
-        if self._by_value is None:
+        if self._by_value is None or reading.reason:
             return _same(reading, self._gold)
         is_identical = statement(reading.value) == statement(self.case.gold)
         return is_identical or _same(_read(self._by_value, reading.value), self._gold)
@@ -79,9 +74,9 @@ def _read(reader: Reader, value: object) -> Reading:
     return reading
 
 
-def _same(first: Reading, second: Reading) -> bool:
-    pair = [
-        Paper(index, Sample(""), replace(reading, grade=Grade.FIRM, fields={}, tools=frozenset()))
-        for index, reading in enumerate((first, second))
-    ]
-    return standing(pair, {"weighting": "majority"}).counts == (2,)
+def _same(reading: Reading, gold: Reading) -> bool:
+    if reading.kind is Kind.ACTION and not isinstance(reading.value, list | None):
+        reading = replace(reading, kind=Kind.RECORD)  # A Pydantic model, given as a tool call.
+    pair = [ReadSample(index, Sample(""), each) for index, each in enumerate((gold, reading))]
+    ranking = Sides(pair, {"weighting": "majority"}).ranking
+    return ranking is not None and ranking.groups[0].size == 2 and not ranking.groups[0].is_rest

@@ -12,10 +12,9 @@ from scwrap._evaluation.scoring import score
 from scwrap._files.columns import Columns
 from scwrap._many import FilePath, Job
 from scwrap._models import Model
-from scwrap._options import ModelOptions, VoteOptions, check
+from scwrap._options import Adaptive, ModelOptions, VoteOptions, check
 from scwrap._result import Usage
 from scwrap._sampling import describe
-from scwrap._stopping import Adaptive
 
 MOST_RUNS = 1_000
 

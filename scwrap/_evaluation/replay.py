@@ -6,12 +6,12 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
-from scwrap._answers import Grade
 from scwrap._evaluation.grading import Grader
-from scwrap._options import VoteOptions
-from scwrap._stopping import Adaptive, decide
-from scwrap._voting import Paper, count, standing
-from scwrap._voting._contest import Contest
+from scwrap._options import Adaptive, VoteOptions
+from scwrap._voting.count import next_step
+from scwrap._voting.read_sample import ReadSample
+from scwrap._voting.sides import Sides
+from scwrap._voting.texts import Texts
 
 
 class Mark(NamedTuple):
@@ -37,9 +37,7 @@ class Replay:
         right = [grader.is_right(paper.reading) for paper in pool]
         self._share = fmean(right)
         # In many pools, every vote must come out the same way.
-        is_sure = all(right) and all(paper.reading.grade == Grade.FIRM for paper in pool)
-        self._foregone = True if is_sure else None if any(right) else False
-        self._has_records = any(paper.reading.fields for paper in pool)
+        self._foregone = True if all(right) else None if any(right) else False
         self._has_tokens = all(p.sample.tokens is not None or p.sample.error for p in pool)
 
     def single(self) -> Mark:
@@ -61,13 +59,13 @@ class Replay:
         votes = []
         for run in self.runs:
             own, drawn = replace(rule, max=min(rule.max, len(run))), 0
-            while isinstance(more := decide(own, standing(run[:drawn], options), 0), int) and more:
+            while isinstance(more := next_step(run[:drawn], own, options, 0), int) and more:
                 drawn += more
             votes.append(run[:drawn])
         return self._mark(fmean(right for right, _ in self.outcomes(votes, options)), votes)
 
     def outcomes(
-        self, votes: Sequence[list[Paper]], options: VoteOptions, *, agreement: bool = False
+        self, votes: Sequence[list[ReadSample]], options: VoteOptions, *, agreement: bool = False
     ) -> list[tuple[bool, float]]:
         """Whether each vote is right and, if asked for, its agreement."""
         if self._foregone is not None and not agreement:
@@ -77,17 +75,14 @@ class Replay:
         # Ties go to the earliest drawn, so each vote is put back in the order of its pool.
         return [self._outcome(sorted(vote, key=lambda p: p.index), options) for vote in votes]
 
-    def _outcome(self, papers: list[Paper], options: VoteOptions) -> tuple[bool, float]:
-        if self._has_records:  # Only the full count breaks their ties field by field.
-            result = count(papers, options)
-            winner = papers[result.winner].reading
-            return bool(result.tally) and self._grader.is_right(winner), result.agreement
-        if not (rivals := Contest(papers, options).rivals):
-            return False, 0.0
-        # A group is in whatever unit any of its members gives.
-        winner = max((paper.reading for paper in rivals[0].papers), key=lambda each: each.unit)
-        return self._grader.is_right(winner), rivals[0].size / len(papers)
+    def _outcome(self, papers: list[ReadSample], options: VoteOptions) -> tuple[bool, float]:
+        sides = Sides(papers, options)
+        winner = sides.winner.reading
+        if isinstance(sides.ranking, Texts):  # A group is in whatever unit any member gives.
+            members = sides.winner, *sides.ranking.groups[0].members
+            winner = max((member.reading for member in members), key=lambda each: each.details)
+        return self._grader.is_right(winner), sides.agreement
 
-    def _mark(self, right: float, votes: Sequence[list[Paper]]) -> Mark:
+    def _mark(self, right: float, votes: Sequence[list[ReadSample]]) -> Mark:
         tokens = sum([paper.sample.tokens or 0 for vote in votes for paper in vote]) / len(votes)
         return Mark(right, sum(map(len, votes)) / len(votes), tokens if self._has_tokens else None)

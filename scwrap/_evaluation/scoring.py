@@ -10,9 +10,8 @@ from scwrap._evaluation.grading import Grader
 from scwrap._evaluation.replay import Mark, Replay
 from scwrap._evaluation.report import Band, Gain, Outcome, Report, Score
 from scwrap._files.questions import words_of
-from scwrap._options import VoteOptions
-from scwrap._stopping import Adaptive
-from scwrap._voting import count
+from scwrap._options import Adaptive, VoteOptions
+from scwrap._voting.count import count
 
 SIZES = (1, 5, 10, 20, 40)
 THRESHOLDS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.0)

@@ -97,7 +97,11 @@ def _fingerprint(path: Path) -> str:
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return json.dumps(value, ensure_ascii=False, default=_json_form)
+
+
+def _json_form(value: object) -> object:
+    return sorted(value, key=str) if isinstance(value, set) else str(value)
 
 
 def _table(file: IO[str], columns: Sequence[str], delimiter: str) -> Write:

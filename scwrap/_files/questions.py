@@ -7,10 +7,9 @@ from contextlib import contextmanager, suppress
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from scwrap._answers import turns
 from scwrap._files.columns import Columns, layout_of
 from scwrap._files.rows import Row
-from scwrap._options import Prompt
+from scwrap._messages import Prompt, turns
 from scwrap._prompting import as_messages
 
 _OWN_LABEL = re.compile(r"\s*\(?([A-Za-z]) ?[).:]\s*")

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from math import ceil
 from typing import Literal
 
+from scwrap._options import Adaptive
 from scwrap._sample import Sample
 from scwrap._sampling.source import Source, rough_tokens
-from scwrap._stopping import Adaptive
 
 # The input budget never refuses these: fewer are hardly a vote.
 FIRST_SAMPLES = 3

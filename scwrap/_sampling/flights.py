@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import count, filterfalse, islice
 
-from scwrap._answers import Reader, Reading
+from scwrap._answers.reader import Reader
+from scwrap._answers.reading import Reading
 from scwrap._sample import Ballot, Sample
 from scwrap._sampling.source import Source, describe
-from scwrap._voting import Paper, ballot
+from scwrap._voting.read_sample import ReadSample
 
 
 class Flights:
@@ -21,7 +22,7 @@ class Flights:
         self, source: Source, reader: Reader, on_sample: Callable[[Ballot], object] | None
     ) -> None:
         self.source = source
-        self.papers: dict[int, Paper] = {}
+        self.papers: dict[int, ReadSample] = {}
         self.pending: set[int] = set()
         self.errors: dict[int, Exception] = {}
         self._reader = reader
@@ -45,7 +46,7 @@ class Flights:
     def all_under_way(self) -> bool:
         return not self._queue and not self._waiting
 
-    def in_order(self) -> list[Paper]:
+    def in_order(self) -> list[ReadSample]:
         return [self.papers[index] for index in sorted(self.papers)]
 
     def add(self, samples: int) -> None:
@@ -61,13 +62,13 @@ class Flights:
         if self._crash is not None:
             raise self._crash
 
-    async def read(self, index: int, sample: Sample) -> Paper:
+    async def read(self, index: int, sample: Sample) -> ReadSample:
         reading = self._reader.read(sample)
         if not isinstance(reading, Reading):
             reading = await reading
         self._unread.pop(index, None)
         self.pending.discard(index)
-        self.papers[index] = Paper(index, sample, reading)
+        self.papers[index] = ReadSample(index, sample, reading)
         return self.papers[index]
 
     async def close(self, *, salvage: bool) -> None:
@@ -87,13 +88,13 @@ class Flights:
                 if isinstance(self._reader.read(sample), Reading):
                     await self._land(index, sample)
 
-    def unfinished(self, why: str, *, counted: bool) -> list[Paper]:
+    def unfinished(self, why: str, *, counted: bool) -> list[ReadSample]:
         """An abstention for each sample that never landed."""
         blank = Sample("", error=why)
         reading = self._reader.read(blank)
         assert isinstance(reading, Reading)
         unread = {index: replace(sample, error=why) for index, sample in self._unread.items()}
-        return [Paper(i, unread.get(i, blank), reading, counted) for i in self.pending]
+        return [ReadSample(i, unread.get(i, blank), reading, counted) for i in self.pending]
 
     def _launch(self) -> None:
         if self._closed or self.source.doom is not None:
@@ -144,7 +145,7 @@ class Flights:
 
     async def _land(self, index: int, sample: Sample) -> None:
         paper = await self.read(index, sample)
-        if self._on_sample and inspect.isawaitable(called := self._on_sample(ballot(paper))):
+        if self._on_sample and inspect.isawaitable(called := self._on_sample(paper.ballot())):
             await called
 
     def _ended(self, task: asyncio.Task[None]) -> None:

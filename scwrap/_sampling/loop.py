@@ -6,15 +6,18 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import astuple, replace
 from typing import Any, TypeAlias
 
-from scwrap._answers import Reader
-from scwrap._options import PollOptions, Prompt
+from scwrap._answers.reader import Reader
+from scwrap._messages import Prompt
+from scwrap._options import Adaptive, PollOptions
 from scwrap._result import Result, StopReason, Usage
 from scwrap._sample import Sample
 from scwrap._sampling.budget import afford
 from scwrap._sampling.flights import Flights
 from scwrap._sampling.source import Meter, Source, describe
-from scwrap._stopping import Adaptive, decide
-from scwrap._voting import Paper, count, judge_prompt, read_verdict, standing
+from scwrap._voting.count import count, next_step
+from scwrap._voting.judge import as_judged, in_doubt, judge_prompt
+from scwrap._voting.read_sample import ReadSample
+from scwrap._voting.sides import Sides
 
 log = logging.getLogger("scwrap")
 
@@ -70,7 +73,7 @@ async def run(
 
     why = _UNFINISHED.get(reason, "cancelled, as the outcome was settled")
 
-    def conclude() -> tuple[list[Paper], Result[Any]]:
+    def conclude() -> tuple[list[ReadSample], Result[Any]]:
         unfinished = flights.unfinished(why, counted=reason in _UNFINISHED)
         papers = sorted([*flights.papers.values(), *unfinished], key=lambda paper: paper.index)
         return papers, count(papers, options)
@@ -78,13 +81,13 @@ async def run(
     many = len(flights.papers) + len(flights.pending) > COUNT_IN_THREAD
     papers, result = await asyncio.to_thread(conclude) if many else conclude()
     usage = source.meter.usage()
-    if judge is not None and result.method == "central" and reason != "timeout":
-        pick, problem, fee = await _consult(judge, prompt, papers, deadline)
+    if judge and reason != "timeout" and (replies := in_doubt(Sides(papers, options))):
+        verdict, problem, fee = await _consult(judge, judge_prompt(prompt, replies), deadline)
         usage = Usage(*map(sum, zip(astuple(usage), astuple(fee), strict=True)))
-        if pick is not None:
-            result = count(papers, options, pick=pick)
+        if judged := as_judged(verdict, replies, papers, result.samples):
+            result = count(judged, options, is_judged=True)
         else:
-            note = f"The judge {problem}, so the most central reply stands."
+            note = f"The judge {problem}, so the plain vote stands."
             result = replace(result, notes=(*result.notes, note))
     log.debug("Vote ended (%s) after %d samples: %s", reason, len(papers), usage)
     notes = (*result.notes, *source.notes(), *_cautions(flights, reason))
@@ -101,7 +104,7 @@ async def _collect(flights: Flights, options: PollOptions, at_least: int) -> Sto
         if source.doom is not None:
             wanted, reason = 0, "error"
         elif isinstance(rule, Adaptive) and landed < rule.max:
-            verdict = decide(rule, standing(flights.in_order(), options), pending)
+            verdict = next_step(flights.in_order(), rule, options, pending)
             if isinstance(verdict, int):
                 samples = [paper.sample for paper in flights.papers.values()]
                 wanted, reason = afford(rule, verdict, source, samples, pending)
@@ -119,24 +122,22 @@ async def _collect(flights: Flights, options: PollOptions, at_least: int) -> Sto
             if not quiet.expired():
                 raise
             # Hung requests are worth retrying only while they could change the outcome.
-            margin = standing(flights.in_order(), options).margin
+            margin = Sides(flights.in_order(), options).margin
             if flights.all_under_way and landed >= at_least and margin > most - landed:
                 return "settled"
 
 
-async def _consult(
-    judge: Judge, prompt: Prompt | None, papers: list[Paper], deadline: float | None
-) -> tuple[int | None, str, Usage]:
-    """The judge's pick or why there is none, and its bill. Its failure must not lose the vote."""
+async def _consult(judge: Judge, question: str, deadline: float | None) -> tuple[str, str, Usage]:
+    """The judge's reply, what to say if it is of no use, and its bill. It never raises."""
     meter = Meter()
     try:
         async with asyncio.timeout_at(deadline):
-            source = await judge(judge_prompt(prompt, papers))
+            source = await judge(question)
             meter = source.meter
             [reply] = await source.draw(range(1), lambda: None)
     except Exception as error:
-        return None, f"failed ({describe(error)})", meter.usage()
-    return read_verdict(reply.text, papers), "named no reply", meter.usage()
+        return "", f"failed ({describe(error)})", meter.usage()
+    return reply.text, "did not sort the replies", meter.usage()
 
 
 def _cautions(flights: Flights, reason: StopReason) -> list[str]:

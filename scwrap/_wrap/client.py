@@ -9,7 +9,7 @@ import inspect
 from functools import cache, cached_property
 from typing import Any, TypeVar, Unpack, cast
 
-from scwrap._answers import Reader
+from scwrap._answers.reader import Reader
 from scwrap._backends.hazards import Hazard
 from scwrap._backends.sdk import is_async, sdk_of
 from scwrap._models import judge_of
@@ -40,7 +40,8 @@ def wrap(client: Client, **options: Unpack[WrapOptions]) -> Client:
         options = {**client._scwrap_options, **options}
     # A mistake in these should show here, not at the first call.
     Reader(None, options.get("answer"), options.get("fields"))
-    judge_of(options)
+    if options.get("judge") != "same":
+        judge_of(options)
     return cast(Client, _twin(bare, options))
 
 

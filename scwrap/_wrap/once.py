@@ -4,10 +4,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from scwrap._api.vote import vote
 from scwrap._backends.hazards import Hazard
 from scwrap._result import Result, Usage
 from scwrap._sample import Sample
-from scwrap._voting import vote
 from scwrap._wrap.request import Request
 from scwrap._wrap.results import attach, http_response_of
 

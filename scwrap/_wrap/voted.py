@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from scwrap._answers import Reader
+from scwrap._answers.reader import Reader
 from scwrap._backends.additions import TEMPERATURE
 from scwrap._backends.negotiation import Addition
 from scwrap._backends.replies import RawReply
@@ -15,7 +15,7 @@ from scwrap._backends.sdk import RAW_HEADER, SdkTransport, sdk_of
 from scwrap._backends.wire import Choice, Reply
 from scwrap._models import judge_of
 from scwrap._sample import Sample
-from scwrap._sampling import describe, run
+from scwrap._sampling import Source, describe, run
 from scwrap._wrap.request import Request
 from scwrap._wrap.results import attach, result_of
 
@@ -28,10 +28,10 @@ async def hold_vote(request: Request) -> Any:
     start = time.monotonic()
     options, wire, body = request.options, request.wire, request.body
     prompt = wire.prompt(body)
-    reader = Reader(prompt, options.get("answer"), options.get("fields"))
+    reader = Reader(prompt, options.get("answer"), options.get("fields"), wire.definitions(body))
     source = _Source(request)
     wanted = max(body["n"], 1) if isinstance(body.get("n"), int) else 1
-    judge = judge_of(options)
+    judge = judge_of(options, same=source.follow_up)
     result = await run(source, reader, options, prompt=prompt, judge=judge, at_least=wanted)
 
     # The winner, then for a caller's own `n` the other samples, those that voted first.
@@ -98,6 +98,13 @@ class _Source(RequestSource):
             self.places[index] = raw if heavy else reply, position
             vetted.append(self._vet(sample, Choice(reply, position)))
         return vetted
+
+    async def follow_up(self, question: str) -> Source:
+        """One more call to the same model."""
+        body = self.wire.question(self.body, question)
+        return RequestSource(
+            self.wire, self._transport, body, {"n": 1, "weighting": "majority"}, {}
+        )
 
     def choice(self, index: int) -> Choice:
         kept, position = self.places[index]

@@ -1,0 +1,1 @@
+"""Where in a reply its answer stands."""
