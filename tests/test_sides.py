@@ -131,6 +131,13 @@ def test_a_quantity_keeps_its_direction_bound_range_and_subject(pair, form, prom
     assert (result.text, result.tally[0].count) == (second, 2)
 
 
+def test_a_judges_verdict_outranks_the_answer_that_it_quotes():
+    prompt = "Reference: 15. Submission: \\boxed{12}. Is it correct or incorrect?"
+    replies = ["It says \\boxed{12}, so it is incorrect.", "The answer is 15. It is not correct."]
+    result = vote([*replies, "Correct."], prompt=prompt)
+    assert (result.answer, result.agreement) == ("incorrect", 2 / 3)
+
+
 def test_what_a_reply_sets_aside_is_not_its_answer():
     reply = "Many think it is Sydney, but the capital is Canberra."
     result = vote(["Sydney", reply, reply], prompt="What is the capital of Australia?")

@@ -52,7 +52,8 @@ def read_reply(text: str, question: Question, names: Sequence[str], schema: Sche
         return DECLINED
     if value is None and re.match(r'\{\s*+"', text):
         return broken("malformed JSON")
-    if value is None and not reply.is_writing and len(form := line_fields(text)) > 1:
+    form = line_fields(text) if value is None else {}
+    if len(form) > 1 and ("yaml" in question.whole or all(f"{x}:" in question.whole for x in form)):
         return _read_record(form, question, names, schema)
     if value and _is_restatement(value, reply):
         reply, value = Reply(f"{value.shown}.", question), None

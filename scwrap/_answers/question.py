@@ -63,7 +63,8 @@ _NUMBER = re.compile(
 _CLASSIFY = re.compile(r"classif|categor|sentiment|\blabels?\b|\bintent|one word|one of:|extract ")
 _SCORE = re.compile(
     r"(?:rate|score|grade|rating|mark)\b(?<![a-z]rate)(?<!\ba rate)(?<!the rate)[^\n]{0,120}?"
-    r"(?:\b[01] ?(?:-|–|to|and) ?(?:[13-7]|10|100)\b|out of \d|\bscale\b)|scale (?:of|from) \d"
+    r"(?:\b[01] ?(?:-|–|to|and) ?(?:[13-7]|10|100)\b|out of \d|\bscale\b)"
+    r"|scale (?:of|from) \d|how \w++ is [^\n?]{1,80}from [01] to \d"
 )
 _JUDGING = re.compile(
     r"\b(?:verdict|judge?ment|submission|candidate:|reference:|correct or incorrect|pass or fail"

@@ -35,7 +35,7 @@ def groups_of(samples: Sequence[ReadSample]) -> list[Group]:
 def _stress(reading: Reading) -> dict[Hashable, float]:
     if reading.wording:
         return reading.wording.stress
-    return {DENIAL if reading.key == ("truth", False) else reading.key: 1.0}
+    return {reading.key: 1.0}
 
 
 def _place(

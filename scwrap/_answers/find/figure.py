@@ -51,13 +51,8 @@ def _calculated(reply: Reply) -> Value | None:
         # "The price is $30. You save $10." ends on a remark, after the sentence that answers.
         sentences = [s for s in (*sentences[1:2], first) if _on_topic(s, question)] + sentences
     settled = takewhile(lambda sentence: not _UNSETTLED.search(sentence), sentences)
-    given = None
-    for value in filter(None, (_figure_in(each, question, sure=False) for each in settled)):
-        # A last remark that only repeats a given is passed over, unless working led to it.
-        if reply.shows_working or value.shown not in question.numbers:
-            return value
-        given = given or value
-    return given
+    values = (_figure_in(sentence, question, sure=False) for sentence in settled)
+    return next(filter(None, values), None)
 
 
 def _on_topic(sentence: str, question: Question) -> bool:

@@ -62,8 +62,6 @@ def _introduced_option(text: str, question: Question) -> Value | None:
 
 def _closing_option(reply: Reply, is_survey: bool) -> Value | None:
     question = reply.question
-    if is_survey and _ITEM.match(reply.text.rpartition("\n")[2]):
-        return None
     for place, sentence in enumerate(map(plain, reply.closing)):
         value = _named(sentence, question) or (None if place else number_in(sentence, question))
         if value and value.kind == "choice":
@@ -89,7 +87,9 @@ def _praised_option(text: str, question: Question) -> Value | None:
 def _named(sentence: str, question: Question) -> Value | None:
     """The one option that a plain sentence puts forward."""
     sentence = re.sub(
-        r".*(?=\bI prefer |\bgo with )|(?: better than| beats|;) .*", "", affirmed(sentence)
+        r".*(?=\bI prefer |\bgo with )|(?: better than| beats|;|, because) .*",
+        "",
+        affirmed(sentence),
     )
     labels = labels_in(sentence, question) or options_in(sentence, question)
     if len(labels) != 1 or _denies(sentence, labels[0], question):

@@ -23,6 +23,7 @@ _FIELD = re.compile(
     | \b(?P<capitals>[A-Z]{4,}+): | <(?P<tag>\w++)> | \[(?P<marker>[A-Z]{4,}+)\]
     | \[\[(?=[^\[\]\#]{1,12}\]\])"""
 )
+_NESTED_TAGS = re.compile(r"<(\w{3,}+)>\s*+((?:<(\w{3,}+)>[^<]*+</\3>\s*+)++)</\1>")
 _MOST_FIELDS = 30
 _VERDICTS = listed("verdict grade rating score winner judgement judgment decision")
 _LABELLING = listed("""sentiment label category class classification intent prediction language
@@ -34,6 +35,9 @@ def record_in(text: str, reply: Reply, *, wanted: bool) -> Any:
     """The record that a reply gives as its answer, as against one that it shows in passing."""
     if "[[ ##" in text and (marked := marked_fields(text)):
         return marked
+    is_markup = reply.question.wants_writing or "<answer>" in text
+    if not is_markup and (nested := _NESTED_TAGS.findall(text[-ENDING:])):
+        return {name: tagged_fields(body) for name, body, _ in nested}
     if text.startswith("<") and text.endswith(">") and len(tagged := tagged_fields(text)) > 1:
         return None if reply.code or "answer" in tagged else tagged
     document = last_document(text) if "{" in text or "[" in text else None

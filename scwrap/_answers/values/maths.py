@@ -21,7 +21,7 @@ _RELATIONS = re.compile(_BRACKET + r"[<>!]=|\\(?:[lg]eq?(?:slant)?|neq?|approx|i
 _SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "≈": "=", "∈": "in"}
 _SIGNS |= {r"\le": "<=", r"\ge": ">=", r"\ne": "!=", r"\ap": "=", r"\in": "in"}
 _ENCLOSED = re.compile(r"(\\\{|\\langle|[(\[{])(.*?)(\\\}|\\rangle|[)\]}])")
-_MATRIX = re.compile(r"\\begin\{[pb]?matrix\}(.*)\\end\{[pb]?matrix\}")
+_MATRIX = re.compile(r"[(\[]?\\begin\{(?:[pb]?matrix|array\}\{\w++)\}(.*)\\end\{\w++\}[)\]]?")
 _PLUS_MINUS = re.compile(r"\\pm|±")
 _NAME = re.compile(
     r"(?!.*\b(?:not|except|unless|if)\b)"

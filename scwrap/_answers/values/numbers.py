@@ -66,7 +66,9 @@ def number(text: str, question: Question) -> Value | None:
     if rest.endswith(" below zero"):
         rest, scale = rest.removesuffix(" below zero"), -scale
     # A unit may stand in brackets, as in "36 (ft)".
-    rest = re.sub(r"^ [(\[](\w++)[)\]]$", r" \1", rest.removesuffix(" above zero"))
+    rest = re.sub(
+        r"^ [(\[](?:in )?([^\d\s][^\s()]*?)[)\]]$", r" \1", rest.removesuffix(" above zero")
+    )
     if (details := details_of(rest, question.counted)) is None:
         return None
     unit = details.unit
