@@ -25,7 +25,9 @@ from pools import (
 
 import scwrap
 from scwrap._answers.reader import Reader
-from scwrap._sampling import Source, run
+from scwrap._sampling.inbox import Inbox
+from scwrap._sampling.loop import hold_vote
+from scwrap._sampling.source import Source
 from scwrap._voting.confidence import confidence
 
 MOST, SHORT = 40, 10
@@ -63,12 +65,12 @@ class Recording(Source):
     async def one(self) -> scwrap.Sample:
         return (await self.take(1))[0]
 
-    def batch(self) -> int:
+    def samples_per_request(self) -> int:
         return MOST
 
-    async def draw(self, indices, under_way):
-        under_way()
-        return await self.take(len(indices))
+    async def draw(self, order):
+        order.under_way()
+        return await self.take(len(order.indices))
 
 
 def polled(trials: Trials, rule: scwrap.Adaptive, native: bool = False) -> np.ndarray:
@@ -78,7 +80,7 @@ def polled(trials: Trials, rule: scwrap.Adaptive, native: bool = False) -> np.nd
         recording, clock = Recording(answers, tokens), asyncio.get_running_loop().time
         start = clock()
         if native:  # `poll` asks for one sample at a time, so this goes to the loop behind it.
-            result = await run(recording, Reader(None), {"n": rule})
+            result = (await hold_vote(recording, Inbox(Reader(None), {"n": rule}))).result
         else:
             result = await scwrap.poll(recording.one, n=rule)
         top = [int(e.answer) - LABEL for e in result.tally if e.count == result.tally[0].count]

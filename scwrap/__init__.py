@@ -4,51 +4,51 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from scwrap._api.complete import complete as complete
+    from scwrap._api.many import complete_many as complete_many
+    from scwrap._api.models import local_server as local_server
+    from scwrap._api.poll import poll as poll
     from scwrap._api.vote import vote as vote
-    from scwrap._backends.base import Backend as Backend
+    from scwrap._api.wrap import wrap as wrap
+    from scwrap._backends.backend import Backend as Backend
     from scwrap._backends.faults import BackendError as BackendError
-    from scwrap._backends.hosted import AnthropicBackend as AnthropicBackend
-    from scwrap._backends.hosted import OpenAIBackend as OpenAIBackend
-    from scwrap._backends.llamacpp import LlamaCppBackend as LlamaCppBackend
-    from scwrap._complete import complete as complete
-    from scwrap._evaluation import Report as Report
-    from scwrap._evaluation import evaluate as evaluate
-    from scwrap._many import complete_many as complete_many
-    from scwrap._models import local_server as local_server
+    from scwrap._backends.llamacpp_backend import LlamaCppBackend as LlamaCppBackend
+    from scwrap._evaluation.protocol import evaluate as evaluate
+    from scwrap._evaluation.report import Report as Report
     from scwrap._options import Adaptive as Adaptive
-    from scwrap._poll import poll as poll
     from scwrap._result import Entry as Entry
     from scwrap._result import Result as Result
     from scwrap._result import Usage as Usage
     from scwrap._sample import Ballot as Ballot
     from scwrap._sample import Sample as Sample
-    from scwrap._wrap import result_of as result_of
-    from scwrap._wrap import unwrap as unwrap
-    from scwrap._wrap import wrap as wrap
+    from scwrap._wrap.backends import AnthropicBackend as AnthropicBackend
+    from scwrap._wrap.backends import OpenAIBackend as OpenAIBackend
+    from scwrap._wrap.results import result_of as result_of
+    from scwrap._wrap.twin import unwrap as unwrap
 else:
     # Each name is imported on first use, so a program pays only for what it calls.
     _HOMES = {
         "Adaptive": "_options",
-        "AnthropicBackend": "_backends.hosted",
-        "Backend": "_backends.base",
+        "AnthropicBackend": "_wrap.backends",
+        "Backend": "_backends.backend",
         "BackendError": "_backends.faults",
         "Ballot": "_sample",
         "Entry": "_result",
-        "LlamaCppBackend": "_backends.llamacpp",
-        "OpenAIBackend": "_backends.hosted",
-        "Report": "_evaluation",
+        "LlamaCppBackend": "_backends.llamacpp_backend",
+        "OpenAIBackend": "_wrap.backends",
+        "Report": "_evaluation.report",
         "Result": "_result",
         "Sample": "_sample",
         "Usage": "_result",
-        "complete": "_complete",
-        "complete_many": "_many",
-        "evaluate": "_evaluation",
-        "local_server": "_models",
-        "poll": "_poll",
-        "result_of": "_wrap",
-        "unwrap": "_wrap",
+        "complete": "_api.complete",
+        "complete_many": "_api.many",
+        "evaluate": "_evaluation.protocol",
+        "local_server": "_api.models",
+        "poll": "_api.poll",
+        "result_of": "_wrap.results",
+        "unwrap": "_wrap.twin",
         "vote": "_api.vote",
-        "wrap": "_wrap",
+        "wrap": "_api.wrap",
     }
     __all__ = list(_HOMES)
 

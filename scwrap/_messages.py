@@ -1,10 +1,31 @@
 """The text of a prompt, whichever provider's messages it comes in."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 Messages: TypeAlias = Sequence[Mapping[str, Any]]
 Prompt: TypeAlias = str | Messages
+
+
+def as_messages(prompt: Prompt) -> list[Mapping[str, Any]]:
+    if isinstance(prompt, str):
+        messages: list[Any] = [{"role": "user", "content": prompt}]
+    elif isinstance(prompt, Iterable) and not isinstance(prompt, Mapping | bytes):
+        # An SDK's reply object is a message too, once it is dumped.
+        messages = [m.to_dict() if hasattr(m, "to_dict") else m for m in prompt]
+    else:
+        raise TypeError(
+            f"prompt must be a str or a list of chat messages, not {type(prompt).__name__}."
+        )
+    if not all(isinstance(message, Mapping) and "role" in message for message in messages):
+        raise TypeError(
+            'Each message must be a dict such as {"role": "user", "content": "..."}. For several '
+            "prompts, use scwrap.complete_many."
+        )
+    contents = (message.get("content") for message in messages)
+    if not any(content.strip() if isinstance(content, str) else content for content in contents):
+        raise ValueError("The prompt is empty. Give the question as text or as chat messages.")
+    return messages
 
 
 def turns(prompt: Prompt | None) -> Iterator[tuple[str, str]]:

@@ -1,8 +1,9 @@
 """The options, declared and checked once for every entry point."""
 
 import math
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
 from scwrap._sample import Ballot, Sample
@@ -89,6 +90,44 @@ class ModelOptions(PollOptions, total=False):
     temperature: float | None
 
 
+class ProviderParams(TypedDict, total=False):
+    """The usual arguments for a provider. A type checker wants any other in `extra_body`."""
+
+    max_tokens: int | None
+    max_completion_tokens: int | None
+    seed: int | None
+    stop: str | Sequence[str] | None
+    top_p: float | None
+    top_k: int | None
+    min_p: float | None
+    frequency_penalty: float | None
+    presence_penalty: float | None
+    reasoning_effort: str | None
+    service_tier: str | None
+    thinking: Mapping[str, Any] | None
+    tools: Iterable[Any] | None
+    tool_choice: Any
+    parallel_tool_calls: bool | None
+    response_format: Any
+    output_config: Mapping[str, Any] | None
+    extra_body: Mapping[str, Any] | None
+    extra_headers: Mapping[str, str] | None
+    extra_query: Mapping[str, Any] | None
+
+
+class PromptOptions(TypedDict, total=False):
+    """How `complete` makes a request of a prompt."""
+
+    system: str | None
+    examples: Sequence[tuple[str, str]]  # (question, worked answer) pairs.
+    instruction: str | bool | None
+    billed_tools: bool  # Vote even when hosted tools are billed by use.
+
+
+class CompleteOptions(ModelOptions, PromptOptions, ProviderParams, total=False):
+    """What `complete`, and whatever runs many of it, takes."""
+
+
 class WrapOptions(ModelOptions, total=False):
     """How a wrapped client behaves."""
 
@@ -124,16 +163,32 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "timeout": (lambda v: v is None or _number(v) > 0, "a number of seconds above 0"),
     "on_sample": (lambda v: v is None or callable(v), "a function that takes a sample"),
     "temperature": (lambda v: v is None or 0 <= _number(v) < math.inf, "a number from 0 up"),
+    "system": (lambda v: isinstance(v, str | None), "a str"),
+    "instruction": (lambda v: isinstance(v, str | bool | None), "a str, or None for none"),
     "usage": (lambda v: v in ("total", "winner"), '"total" or "winner"'),
     "billed_tools": (lambda v: isinstance(v, bool), "True or False"),
 }
 
 
-def check(options: Mapping[str, Any], declared: type) -> None:
-    """Refuse an unknown option or a bad value before anything is paid for."""
+# These look like a misspelt option, but some providers take them.
+_LOOKALIKES = ("do_sample", "temperature_last")
+
+
+def check(options: Mapping[str, Any], declared: type, *, passes_on: bool = False) -> None:
+    """Refuse an unknown option or a bad value before anything is paid for.
+
+    With `passes_on`, an unknown name is for the provider, unless it is nearly one of ours.
+    """
     known = declared.__annotations__
     for name, value in options.items():
-        if name not in known:
+        if name in known:
+            if name in _RULES and not _RULES[name][0](value):
+                raise ValueError(f"{name} must be {_RULES[name][1]}, not {value!r}.")
+            continue
+        ours = ["answer", *(x for x in known if x not in ProviderParams.__annotations__)]
+        meant = get_close_matches(name.lower(), ours, n=1, cutoff=0.8)
+        if meant and name not in _LOOKALIKES:
+            escape = " If it is the provider's, put it in extra_body." if passes_on else ""
+            raise TypeError(f"Unknown option {name!r}. Did you mean {meant[0]!r}?{escape}")
+        if not passes_on:
             raise TypeError(f"Unknown option {name!r}. The options are: {', '.join(known)}.")
-        if name in _RULES and not _RULES[name][0](value):
-            raise ValueError(f"{name} must be {_RULES[name][1]}, not {value!r}.")

@@ -3,10 +3,10 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, Generic, Literal, TypeVar
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from scwrap._sample import Ballot, ToolCall
+from scwrap._sample import Ballot, Sample, ToolCall
 
 T = TypeVar("T")
 
@@ -21,10 +21,18 @@ StopReason = Literal[
     "token_budget",
     "timeout",
     "error",  # An error that would meet every further request, such as an empty account.
+    "copies",  # The server only repeats itself, so more samples would add nothing.
     "side_effects",  # The call would change state, so it went once.
     "billed_tools",  # The call has hosted tools that are billed by use, so it went once.
     "not_votable",  # The call has no one reply to vote on, so it went once.
 ]
+
+
+class Note(NamedTuple):
+    """A line of a result's notes."""
+
+    text: str
+    is_count: bool = False  # It counts one vote's samples, so a run of many votes leaves it out.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +46,21 @@ class Entry(Generic[T]):
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """The whole bill. `requests` includes retries and those that `failed` or were `cancelled`."""
+    """The whole bill. `requests` includes retries and those that `failed` or were `cancelled`.
+
+    `cached_tokens` are part of `input_tokens`, and `reasoning_tokens` of `output_tokens`.
+    """
 
     input_tokens: int = 0
     output_tokens: int = 0
     requests: int = 0
     failed: int = 0
     cancelled: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
 
     @property
     def total_tokens(self) -> int:
@@ -79,8 +95,8 @@ class Result(Generic[T]):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain JSON values. An answer that JSON has no form for becomes its str."""
-        plain: dict[str, Any] = _plain(self)
-        return plain
+        values: dict[str, Any] = as_json(self)
+        return values
 
     def to_json(self, *, indent: int | None = None) -> str:
         return json.dumps(self.to_dict(), indent=indent)
@@ -91,34 +107,43 @@ class Result(Generic[T]):
         return html(self)
 
 
-def _restore(stored: Any, values: list[Any]) -> None:
-    """Unpickle by place. Fields are only ever added at the end, and there get their defaults."""
-    for place, part in enumerate(fields(stored)):
-        object.__setattr__(
-            stored, part.name, values[place] if place < len(values) else part.default
-        )
+def _state(stored: Any) -> dict[str, Any]:
+    return {part.name: getattr(stored, part.name) for part in fields(stored)}
 
 
-for _stored in (Result, Usage, Ballot):
+def _restore(stored: Any, state: dict[str, Any] | list[Any]) -> None:
+    """Unpickle by name, so that a field added since gets its default."""
+    if isinstance(state, list):  # Release 0.1.0 stored the values alone, in order.
+        names = [part.name for part in fields(stored)]
+        if isinstance(stored, Ballot):  # Its own four fields came right after a sample's six.
+            names = names[:6] + names[-4:]
+        state = dict(zip(names, state, strict=False))
+    defaults = {part.name: part.default for part in fields(stored) if part.default is not MISSING}
+    for name, value in (defaults | state).items():
+        object.__setattr__(stored, name, value)
+
+
+for _stored in (Result, Usage, Sample, Ballot):
+    _stored.__getstate__ = _state  # type: ignore[method-assign, assignment]
     _stored.__setstate__ = _restore  # type: ignore[union-attr]
 
 
-def _plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     # Text stays out of pydantic's hands: it refuses the half characters that cut-off replies have.
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, Result | Entry | Ballot | Usage):
-        return {part.name: _plain(getattr(value, part.name)) for part in fields(value)}
+        return {part.name: as_json(getattr(value, part.name)) for part in fields(value)}
     if isinstance(value, ToolCall):
         return value._asdict()
     if isinstance(value, Mapping):
-        return {str(_plain(key)): _plain(item) for key, item in value.items()}
+        return {str(as_json(key)): as_json(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
-        return sorted(map(_plain, value), key=str)
+        return sorted(map(as_json, value), key=str)
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [as_json(item) for item in value]
     from pydantic_core import to_jsonable_python
 
     return to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="null", fallback=str)

@@ -1,9 +1,7 @@
 """One reasoning path, before and after it is read."""
 
-import math
-from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 # Servers report a token outside their top 20 as -9999, and some send -inf or null. Such a token
 # was sampled, so it was unlikely but possible: it counts as about one in half a billion.
@@ -23,7 +21,8 @@ class Sample:
 
     `tokens` is its length and `mean_logprob` the mean of its tokens' logprobs. `truncated` says
     that it hit the length cap, and `error` why it gives no answer whatever it says. An error
-    of "refused" is a decline.
+    of "refused" is a decline. `model` wrote it, and `input_tokens` is what a source of your own
+    paid for its prompt. `odd_ending` is a finish reason that scwrap does not know.
     """
 
     text: str
@@ -33,6 +32,9 @@ class Sample:
     truncated: bool = False
     tool_calls: tuple[ToolCall, ...] = ()
     error: str | None = None
+    model: str | None = None
+    input_tokens: int | None = None
+    odd_ending: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
@@ -57,6 +59,35 @@ class Ballot(Sample):
     reason: str | None = None
 
 
+class Missing(NamedTuple):
+    """In place of a sample that was launched and is not there to vote."""
+
+    cause: Literal["failed", "not_sent", "timeout", "settled", "copy"]
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return _WHY_MISSING[self.cause] + self.detail
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether an error took it, so that a later run should draw it."""
+        return self.cause in ("failed", "not_sent")
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether it lowers the vote's agreement."""
+        return self.cause not in ("settled", "copy")
+
+
+_WHY_MISSING = {
+    "failed": "failed: ",
+    "not_sent": "not sent, after an error that it would have met too",
+    "timeout": "cut off by the timeout",
+    "settled": "cancelled, as the outcome was settled",
+    "copy": "a copy of another sample",
+}
+
+
 def as_sample(value: object) -> Sample:
     if isinstance(value, Sample):
         return value
@@ -66,11 +97,3 @@ def as_sample(value: object) -> Sample:
         f"A sample must be a str or a scwrap.Sample, not {type(value).__name__}. "
         "Pass the reply's text."
     )
-
-
-def mean_logprob(logprobs: Iterable[float | None]) -> float | None:
-    """The mean of a path's token logprobs, which no one sentinel value can wreck."""
-    known = [
-        x if x > LOGPROB_FLOOR else LOGPROB_FLOOR for x in logprobs if x is not None and x == x
-    ]
-    return math.fsum(known) / len(known) if known else None

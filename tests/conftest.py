@@ -37,3 +37,9 @@ def serve(monkeypatch):
 def llama():
     """A real llama-server with a tiny model, started once."""
     return scwrap.local_server(f"local:{TEST_MODEL}")
+
+
+@pytest.fixture
+def no_waits(monkeypatch):
+    """Retry at once."""
+    monkeypatch.setattr("scwrap._backends.retries.FIRST_WAIT", 0)

@@ -93,7 +93,7 @@ async def test_a_failed_request_for_many_samples_is_redrawn():
     provider = Provider([error(500), *[WINNER] * 5])
     client = scwrap.wrap(provider.openai(max_retries=0), n=5)
     assert scwrap.result_of(await client.chat.completions.create(**CHAT)).agreement == 1
-    assert [body.get("n") for body in provider.bodies] == [5, *[None] * 5]
+    assert [body.get("n") for body in provider.bodies] == [5, None, 2, 2]
 
 
 async def test_one_stray_400_teaches_nothing_about_what_has_worked():
@@ -121,12 +121,12 @@ async def test_the_callers_max_retries_is_the_only_one(max_retries, waits):
         (lambda: {"retry-after": "7"}, 7, 7.7),
         (lambda: {"retry-after-ms": "2500", "retry-after": "7"}, 2.5, 2.75),
         (lambda: {"retry-after": formatdate(time.time() + 30, usegmt=True)}, 20, 33),
-        (lambda: {"retry-after": "86400"}, 60, 66),
+        (lambda: {"retry-after": "300"}, 300, 330),
         (lambda: {"retry-after": "soon"}, 0.375, 0.5),
         (lambda: {"retry-after": "nan"}, 0.375, 0.5),
     ],
 )
-async def test_retry_after_is_honoured_up_to_a_cap(headers, least, most, waits):
+async def test_retry_after_is_honoured(headers, least, most, waits):
     provider = Provider([error(503, headers=headers()), WINNER])
     await scwrap.wrap(provider.anthropic(), n=1).messages.create(**CLAUDE)
     [wait] = waits
@@ -190,7 +190,7 @@ async def test_the_callers_timeout_still_covers_a_reply_that_we_stream(kind):
     from test_wrap import done
 
     with serving(stall_after_the_first_choice) as url:
-        client = scwrap.wrap(kind(base_url=url, api_key=KEY, max_retries=0), n=1)
+        client = scwrap.wrap(kind(base_url=url, api_key=KEY, max_retries=0), n=2)
         with pytest.raises(openai.APITimeoutError):
             await done(client.chat.completions.create(**CHAT, timeout=0.2))
         await done(client.close())
@@ -201,6 +201,6 @@ async def test_logs_are_quiet_and_hold_no_prompt(caplog, capsys):
     script = [error(400, "No logprobs for: 6 times 7"), error(500, "On: 6 times 7"), WINNER]
     await scwrap.wrap(Provider(script).openai(), n=1).chat.completions.create(**CHAT)
     ours = [record for record in caplog.records if record.name == "scwrap"]
-    assert [record.levelname for record in ours] == ["INFO", "INFO", "DEBUG"]
+    assert [r.levelname for r in ours] == ["DEBUG", "INFO", "DEBUG", "INFO", "DEBUG", "DEBUG"]
     assert "6 times 7" not in caplog.text
     assert capsys.readouterr() == ("", "")

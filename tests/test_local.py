@@ -23,15 +23,15 @@ import pytest
 
 import scwrap
 from scwrap._local import serve
-from scwrap._local._hub import choose_gguf
-from scwrap._local._install import llama_server
-from scwrap._local._models import locate
+from scwrap._local.hub import choose_gguf
+from scwrap._local.install import llama_server
+from scwrap._local.models import locate
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PRELUDE = f"""
 import os, signal, sys, time
 from scwrap._local import serve
-from scwrap._local._models import locate
+from scwrap._local.models import locate
 SMALL = {SMALL!r}
 signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs inherit it ignored.
 """

@@ -120,11 +120,15 @@ async def test_a_failed_prompt_yields_its_error_and_the_rest_go_on():
     assert [type(found[index]) for index in range(5)] == kinds
 
 
-@pytest.mark.parametrize(
-    "fault", [error(401), error(404), error(429, code="insufficient_quota")], ids=str
-)
-async def test_an_error_that_dooms_all_is_raised_after_the_finished_results(fault):
-    provider, model = hosted(lambda number: fault if number >= 3 else None)
+def after(requests, fault):
+    """A server that answers so many requests, and then fails every one."""
+    provider, model = hosted(lambda _: fault if len(provider.bodies) > requests else None)
+    return provider, model
+
+
+@pytest.mark.parametrize("fault", [error(401), error(429, code="insufficient_quota")], ids=str)
+async def test_an_error_about_the_account_is_raised_after_the_finished_results(fault):
+    provider, model = after(3, fault)
     seen = []
     with pytest.raises(openai.APIStatusError):
         async for index, _ in scwrap.complete_many(prompts(), model, n=1, concurrency=1):
@@ -132,11 +136,46 @@ async def test_an_error_that_dooms_all_is_raised_after_the_finished_results(faul
     assert (seen, len(provider.bodies)) == ([0, 1, 2], 4)
 
 
-async def test_a_dooming_error_cancels_the_votes_in_flight():
-    provider, model = hosted(lambda n: error(401) if n == 3 else Say("42", delay=60))
-    with pytest.raises(openai.AuthenticationError):
-        await outcomes(prompts(), model, n=1, concurrency=4)
-    assert (provider.cancelled, provider.in_flight) == (3, 0)
+@pytest.mark.parametrize("answered", [0, 20])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(503),
+        error(404),
+        error(422, type="budget_exceeded"),
+        error(400, "You have reached your specified API usage limits."),
+        error(418, "Never seen before."),
+    ],
+    ids=lambda fault: str(fault.status),
+)
+async def test_an_error_that_every_prompt_meets_stops_the_run_whatever_its_code(fault, answered):
+    provider, model = after(answered, fault)
+    with pytest.raises(openai.APIStatusError, match="prompts in a row failed"):
+        await outcomes(prompts(2000), model)
+    assert len({body["messages"][-1]["content"] for body in provider.bodies}) < 200
+    assert len(provider.bodies) < 500
+
+
+@pytest.mark.parametrize("concurrency", [1, 64])
+@pytest.mark.parametrize("status", [400, 403, 404])
+@pytest.mark.parametrize("bad", [{0}, {5, 6}, set(range(10, 110))], ids=["first", "two", "a block"])
+async def test_prompts_that_are_at_fault_themselves_fail_alone(bad, status, concurrency):
+    _, model = hosted(lambda number: error(status) if number in bad else None)
+    found = await outcomes(prompts(120), model, n=1, concurrency=concurrency)
+    assert {i for i, outcome in found.items() if isinstance(outcome, Exception)} == bad
+    assert len(found) == 120
+
+
+async def test_a_401_for_one_prompt_among_others_that_succeed_fails_alone():
+    _, model = hosted(lambda number: error(401) if number == 1 else Say("42", delay=0.02))
+    found = await outcomes(prompts(9), model, n=1)
+    assert [i for i, outcome in found.items() if isinstance(outcome, Exception)] == [1]
+
+
+async def test_a_short_run_on_an_unknown_model_raises():
+    model = scwrap.OpenAIBackend("m", client=Provider([error(404)]).openai())
+    with pytest.raises(openai.NotFoundError):
+        await outcomes(prompts(2), model)
 
 
 async def test_a_server_that_never_answered_stops_the_run():
@@ -152,7 +191,7 @@ async def test_a_blip_fails_its_prompts_but_an_outage_stops_the_run():
     import httpx2
 
     down = httpx2.ConnectError("refused")
-    _, model = hosted(lambda number: down if number in (10, 11) or number >= 30 else None)
+    provider, model = hosted(lambda n: down if n in (10, 11) or len(provider.bodies) > 30 else None)
     failed = []
     with pytest.raises(openai.APIConnectionError):
         async for index, outcome in scwrap.complete_many(prompts(), model, n=1, concurrency=4):

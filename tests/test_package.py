@@ -11,13 +11,16 @@ ROOT = Path(__file__).parents[1]
 
 # Lowest first. A module may import from its own row and the rows above it in this list.
 LAYERS = [
-    {"_sample", "_result", "_options", "_messages", "_display"},
+    {"_sample", "_result", "_options", "_messages", "_display", "_digest", "_terminal"},
     {"_answers"},
     {"_voting"},
     {"_sampling"},
     {"_backends"},
-    {"_local", "_models", "_prompting", "_poll", "_complete", "_wrap", "_api"},
-    {"_many", "_window", "_files", "_evaluation"},
+    {"_local"},
+    {"_wrap"},
+    {"_datasets"},
+    {"_api"},
+    {"_evaluation"},
     {"_cli", "__main__", "__init__"},
 ]
 PURE = set().union(*LAYERS[:3])

@@ -210,11 +210,11 @@ async def test_version_1_still_resumes(path):
     assert (result.answer, model.calls) == ("42", 0)
 
 
-async def test_saved_samples_do_not_hide_an_error_that_dooms_all(path):
+async def test_saved_samples_do_not_hide_an_error_about_the_account(path):
     provider = Provider()
     model, prompts = scwrap.OpenAIBackend("m", client=provider.openai()), ["a?", "b?", "c?"]
     await run(prompts, model, path)
-    provider.rule, provider.bodies = lambda body: error(402), []
+    provider.rule, provider.bodies = lambda body: error(402, headers={}), []
     with pytest.raises(Exception, match="402"):
         await run(prompts, model, path, n=5, concurrency=1)
     assert len(provider.bodies) == 1

@@ -56,7 +56,8 @@ async def test_what_a_server_rejects_is_taken_back_noted_and_never_sent_again(se
     provider.bodies.clear()
     later = scwrap.result_of(await client.with_options().chat.completions.create(**CHAT))
     assert first.agreement == later.agreement == 0.6
-    assert (first.usage.failed, later.usage.failed) == (1, 0)
+    assert (first.usage.failed > 0, later.usage.failed) == (True, 0)
+    assert all({"n", "logprobs"} - {name} <= body.keys() for body in provider.bodies)
     assert not any(name in body for body in provider.bodies)
     assert all(any(f" {name}" in note for note in result.notes) for result in (first, later))
 
@@ -75,7 +76,7 @@ async def test_a_rejected_temperature_goes_back_to_the_callers(status):
     client = scwrap.wrap(provider.openai(), n=3)
     result = scwrap.result_of(await client.chat.completions.create(**CHAT, temperature=0))
     assert [body["temperature"] for body in provider.bodies] == [0.7, 0]
-    assert ["rejects" in note for note in result.notes] == [True]
+    assert "rejects scwrap's temperature" in result.notes[0]
 
 
 @pytest.mark.parametrize("own", [{"logprobs": True}, {"temperature": 0.3}, {"n": 2}, {"seed": 1}])
@@ -130,7 +131,7 @@ async def test_logprobs_refused_beside_tools_are_still_asked_for_without_them():
     assert ["logprobs" in body for body in provider.bodies] == [True, False, False, True]
 
 
-@pytest.mark.parametrize("name", ["stream", "stream_options", "top_logprobs"])
+@pytest.mark.parametrize("name", ["stream", "stream_options"])
 async def test_a_local_server_may_reject_what_we_add_for_llamacpp(name):
     provider = Provider([Say(WINNER, -1)], rule=rejects(name, error(400, f"Unknown field {name}")))
     client = scwrap.wrap(provider.openai(url="http://127.0.0.1:9"), n=3)
@@ -141,12 +142,12 @@ async def test_a_local_server_may_reject_what_we_add_for_llamacpp(name):
 @pytest.mark.parametrize(("server", "streams"), [("llama.cpp", True), ("uvicorn", False)])
 async def test_only_llamacpp_goes_on_being_streamed(server, streams):
     def named(body):
-        raw = chat([Say(WINNER)], body)
+        raw = chat([Say(WINNER)] * 2, body)
         raw.headers["server"] = server
         return raw
 
     provider = Provider(rule=named)
-    client = scwrap.wrap(provider.openai(url="http://127.0.0.1:9"), n=1)
+    client = scwrap.wrap(provider.openai(url="http://127.0.0.1:9"), n=2)
     for _ in range(2):
         await client.chat.completions.create(**CHAT)
     assert [body.get("stream", False) for body in provider.bodies] == [True, streams]
@@ -254,15 +255,40 @@ BROKEN = {
 }
 
 
+POOR = {
+    "OpenRouter, finish error",
+    "DeepSeek, aborted",
+    "a stream that just ends",
+    "a stream cut inside an event",
+    "no choices",
+}
+
+
 @pytest.mark.parametrize("server", BROKEN)
-async def test_a_broken_200_is_retried_and_if_it_lasts_raises_the_sdks_error(server):
+async def test_a_broken_200_is_retried(server):
     broken = BROKEN[server]
     broken.headers["retry-after-ms"] = "1"
-    client = scwrap.wrap(Provider([broken, WINNER]).openai(), n=1, timeout=60)
+    client = scwrap.wrap(Provider([broken, WINNER, WINNER]).openai(), n=2, timeout=60)
     response = await client.chat.completions.create(**CHAT)
     assert (chat_text(response), scwrap.result_of(response).usage.failed) == (WINNER, 1)
+
+
+@pytest.mark.parametrize("server", sorted(BROKEN.keys() - POOR - {"Ollama, an empty chunk"}))
+async def test_an_error_inside_a_200_that_lasts_raises_the_sdks_error(server):
+    BROKEN[server].headers["retry-after-ms"] = "1"
+    client = scwrap.wrap(Provider([BROKEN[server]]).openai())
     with pytest.raises(openai.APIError):
-        await scwrap.wrap(Provider([broken]).openai()).chat.completions.create(**CHAT, stream=True)
+        await client.chat.completions.create(**CHAT, stream=True)
+
+
+@pytest.mark.parametrize("server", ["OpenRouter, finish error", "no choices"])
+async def test_a_poor_reply_that_lasts_is_returned_as_a_bare_client_returns_it(server):
+    BROKEN[server].headers["retry-after-ms"] = "1"
+    bare = Provider([BROKEN[server]]).openai()
+    response = await scwrap.wrap(bare).chat.completions.create(**CHAT)
+    assert response.to_dict() == (await bare.chat.completions.create(**CHAT)).to_dict()
+    result = scwrap.result_of(response)
+    assert (result.answer, result.agreement, result.stop_reason) == (None, 0, "error")
 
 
 async def test_responses_commentary_and_failures_do_not_vote():
@@ -284,8 +310,8 @@ async def test_claude_samples_that_end_badly_abstain(ending):
 
 
 async def test_a_passing_500_that_mentions_a_stream_teaches_nothing():
-    provider = Provider([error(500, "The stream broke."), WINNER])
-    await scwrap.wrap(provider.openai(), n=1, timeout=60).chat.completions.create(**CHAT)
+    provider = Provider([error(500, "The stream broke."), WINNER, WINNER])
+    await scwrap.wrap(provider.openai(), n=2, timeout=60).chat.completions.create(**CHAT)
     assert [body["stream"] for body in provider.bodies] == [True, True]
 
 

@@ -14,7 +14,7 @@ from scwrap._answers.find.mentions import mentions_in, mentions_of
 from scwrap._answers.find.reply import Reply
 from scwrap._answers.find.spans import exactly, read_span
 from scwrap._answers.find.text import inferred, outright, record_in, short_phrase, stated
-from scwrap._answers.markup import plain, trim
+from scwrap._answers.markup import trim, without_markup
 from scwrap._answers.question import NEW_QUESTION, Question
 from scwrap._answers.reading import (
     DECLINED,
@@ -150,7 +150,7 @@ def is_bare(text: str, question: Question) -> bool:
     """Whether `text` is nothing but a label or a number, and so whole even if it was cut off."""
     if len(text) > 60 or "\n" in text:
         return False
-    text = trim(plain(text))
+    text = trim(without_markup(text))
     said = words(text)
     if len(said) == 1 and text.replace("_", "").replace("-", "").isalpha():
         return text == "A" or said[0] not in _OPENERS or text in question.options

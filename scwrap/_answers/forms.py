@@ -17,7 +17,7 @@ from scwrap._answers.find.labels import several_labels
 from scwrap._answers.find.prose import label_in
 from scwrap._answers.find.reply import Reply
 from scwrap._answers.find.spans import exactly
-from scwrap._answers.markup import plain
+from scwrap._answers.markup import without_markup
 from scwrap._answers.question import Question
 from scwrap._answers.reading import DECLINED, Kind, Reading, invalid, number_of
 from scwrap._answers.values.objects import key_for
@@ -37,6 +37,7 @@ class Form:
     schema: Schema
 
     reads_declines = False  # Whether it may find an answer in a decline, such as "unknown".
+    calls_out = False  # Whether it runs any of the caller's code.
 
     def describe(self) -> str | None:
         return None
@@ -97,7 +98,7 @@ class _Labels(Form):
         self._exact = dict(reversed(spellings))
         self._shown = list({key_for(label): name for name, label in spellings[::-1]}.values())[::-1]
         numeric = all(re.fullmatch(r"-?[\d.]+", name) for name in self._exact)
-        self.question.expect(number=numeric, labels=[plain(name) for name in self._exact])
+        self.question.expect(number=numeric, labels=[without_markup(name) for name in self._exact])
         self._by_key: dict[Hashable, list[Any]] = {}
         for name, label in spellings:
             for key in {self._key(name), self._key(name.lower())}:
@@ -105,7 +106,7 @@ class _Labels(Form):
                 labels += [] if label in labels else [label]
 
     def _key(self, name: str) -> Hashable:
-        name = plain(name)
+        name = without_markup(name)
         return (exactly(name, self.question) or value_of(name, self.question)).key
 
     def describe(self) -> str:
@@ -159,6 +160,8 @@ class _SeveralLabels(_Labels):
 class _Model(Form):
     """A Pydantic model, read from the reply's JSON or from its one tool call."""
 
+    calls_out = True
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         for name in self.names:
@@ -210,7 +213,7 @@ class _Pattern(Form):
 
 
 class _Function(Form):
-    reads_declines = True
+    reads_declines = calls_out = True
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

@@ -51,7 +51,7 @@ _EMPHASIS = re.compile(
 _ITALICS = re.compile(r"(?<![^\s(\"'])(\*|_)(?=[^\s*_])([^*_\n]{1,80}+)(?<=\S)\1(?![\w(])")
 
 
-def plain(text: str) -> str:
+def without_markup(text: str) -> str:
     """`text` without its formatting. Commands that carry meaning, such as \\frac, stay."""
     if not text.isascii():
         if len(text) <= _MAX_NORMALISED:

@@ -45,6 +45,7 @@ class Reader:
         self._question, self._names = Question(prompt), tuple(fields or ())
         self._form = form_for(answer, self._question, self._names, Schema(schema))
         self._is_default = answer is None
+        self.calls_out = self._form.calls_out
 
     def answer_format(self) -> str | None:
         """A phrase that tells a model what `answer=` expects, if it expects anything."""

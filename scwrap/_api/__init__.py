@@ -1,1 +1,1 @@
-"""The entry points other than `wrap`."""
+"""The entry points."""

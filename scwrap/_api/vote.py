@@ -82,4 +82,4 @@ def vote(
         read.append(ReadSample(index, sample, reading))
     if not read:
         raise ValueError("There are no samples to vote on. Pass at least one.")
-    return count(read, options)
+    return count(read, options).result

@@ -1,1 +1,1 @@
-"""Ways to get samples: wire formats, with the retries, limits and negotiation that they share."""
+"""Ways to get samples, with the limits, retries and negotiation that they share."""

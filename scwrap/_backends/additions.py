@@ -1,42 +1,51 @@
-"""What sampling needs a request to have beyond what the caller sent."""
+"""What a vote needs a request to have beyond what the caller sent."""
 
-from scwrap._backends.negotiation import Addition
-from scwrap._backends.wire import Body, Format
-from scwrap._options import ModelOptions
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-# The paper's setting for GPT-3.
-TEMPERATURE = 0.7
+from scwrap._backends.formats.base import Body, Format, Json
+from scwrap._backends.providers.profile import Profile
 
 
-def logprob_additions(
-    wire: Format, body: Body, options: ModelOptions, *, llamacpp: bool
+@dataclass(frozen=True, slots=True)
+class Addition:
+    params: Mapping[str, Any]
+    #: If it is the caller's own argument, the other way to say it. Then only a refusal that names
+    #: it makes a change.
+    alternative: Mapping[str, Any] = field(default_factory=dict)
+    #: What the result should say when it is made.
+    note: str | None = None
+
+
+def temperature_addition(body: Body, temperature: float) -> Addition:
+    note = f"The temperature of 0 became {temperature:g}, so that the samples can differ."
+    return Addition(
+        {"temperature": temperature}, note=note if body.get("temperature") == 0 else None
+    )
+
+
+def logprob_params(wire: Format, profile: Profile, body: Body) -> Json:
+    params = wire.logprob_params(body)
+    if params.get("logprobs") is True:
+        params |= {name: x for name, x in profile.logprob_params.items() if body.get(name) is None}
+    return params
+
+
+def stream_additions(
+    wire: Format, profile: Profile, body: Body, *, wants_stream: bool
 ) -> dict[str, Addition]:
-    params = {} if options.get("weighting") == "majority" else wire.logprob_params(body)
-    if not params:
-        return {}
-    # With weighting="logprob" they go either way, so that a refusal comes before any bill.
-    required = options.get("weighting") == "logprob"
-    additions = {"logprobs": Addition(params, fallback=params if required else {})}
-    if llamacpp and params.get("logprobs") is True and body.get("top_logprobs") is None:
-        # It would send twenty alternatives with every token.
-        additions["top_logprobs"] = Addition({"top_logprobs": 1}, needs="logprobs")
-    return additions
-
-
-def stream_additions(wire: Format, body: Body, *, pays: bool) -> dict[str, Addition]:
-    additions = {}
-    if not body.get("stream"):
-        if not (pays and wire.allows_stream(body)):
-            return {}
-        additions["stream"] = Addition({"stream": True})
     own = body.get("stream_options") or {}
-    if (wanted := {**own, **wire.stream_options}) != own:
-        needs = "stream" if additions else None
-        additions["stream_options"] = Addition({"stream_options": wanted}, needs=needs)
-    return additions
+    wanted = {**own, **wire.stream_options}
+    options = {} if wanted == own or profile.streams_usage else {"stream_options": wanted}
+    if body.get("stream"):
+        return {"stream_options": Addition(options)} if options else {}
+    if wants_stream and wire.allows_stream(body):
+        return {"stream": Addition({"stream": True} | options)}
+    return {}
 
 
-def marked_for_caching(body: Body) -> bool:
+def is_marked_for_caching(body: Body) -> bool:
     messages = [x for x in body.get("messages") or () if isinstance(x, dict)]
     lists = [body.get("system"), body.get("tools"), *(x.get("content") for x in messages)]
     blocks = (block for blocks in lists if isinstance(blocks, list) for block in blocks)

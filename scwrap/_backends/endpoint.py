@@ -1,37 +1,52 @@
 """What is known and shared about one server, for as long as its client lives."""
 
+import asyncio
 import weakref
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from scwrap._backends.limits import Limits
-
-# The largest `n` in OpenAI's schema.
-MAX_BATCH = 128
+from scwrap._backends.limits import Limits, PerLoop
+from scwrap._backends.providers.lookup import by_address
+from scwrap._backends.providers.profile import Capacity, Fetch
+from scwrap._options import MAX_SAMPLES
 
 
 @dataclass(slots=True)
-class Quirks:
-    """What replies have taught us about one model."""
+class Lessons:
+    """What experiments have shown about one model. The sets hold the names of additions."""
 
-    batch: int = MAX_BATCH
-    refused: set[str] = field(default_factory=set)
     accepted: set[str] = field(default_factory=set)
+    refused: set[str] = field(default_factory=set)
+    #: A request failed with these and worked without them, which may have been chance.
+    doubted: set[str] = field(default_factory=set)
+    largest_n_accepted: int = 1
+    largest_n_allowed: int = MAX_SAMPLES
+    #: Sent no temperature, it has given samples that differ, or else so many that repeat.
+    has_varied: bool = False
+    repeats: int = 0
 
 
 class Endpoint:
-    def __init__(self) -> None:
+    def __init__(self, url: str = "") -> None:
         self.limits = Limits()
-        self.quirks: defaultdict[tuple[str, ...], Quirks] = defaultdict(Quirks)
-        #: None until the first reply.
-        self.is_llamacpp: bool | None = None
+        self.profile = by_address(url)
+        self.capacity: Capacity | None = None
+        self.lessons: defaultdict[Hashable, Lessons] = defaultdict(Lessons)
+        #: The headers that go past a gateway's cache, once a response has shown one.
+        self.past_cache: dict[str, str] = {}
+        #: The requests that it has answered, for any vote.
+        self.answered = 0
+        self._asking = PerLoop(asyncio.Lock)
 
-    def recognise(self, headers: Mapping[str, str]) -> None:
-        self.is_llamacpp = self.is_llamacpp or headers.get("server", "").startswith("llama.cpp")
+    async def learn_capacity(self, fetch: Fetch) -> None:
+        if self.capacity is None and self.profile.ask_capacity:
+            async with self._asking.get():
+                self.capacity = self.capacity or await self.profile.ask_capacity(fetch)
+                self.limits.slots = self.capacity.slots
 
 
-_endpoints: dict[int, defaultdict[str, Endpoint]] = {}
+_endpoints: dict[int, dict[str, Endpoint]] = {}
 
 
 def endpoint_of(owner: object, url: str = "") -> Endpoint:
@@ -40,5 +55,6 @@ def endpoint_of(owner: object, url: str = "") -> Endpoint:
         try:
             weakref.finalize(owner, _endpoints.pop, id(owner), None)
         except TypeError:  # We could not tell when it is gone, and its id would be used again.
-            return Endpoint()
-    return _endpoints.setdefault(id(owner), defaultdict(Endpoint))[url]
+            return Endpoint(url)
+    known = _endpoints.setdefault(id(owner), {})
+    return known.get(url) or known.setdefault(url, Endpoint(url))

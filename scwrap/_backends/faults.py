@@ -1,4 +1,4 @@
-"""What an error means, whichever SDK raised it: retry, give up on the vote, or give up on all."""
+"""What an error means, whichever SDK raised it."""
 
 import math
 import re
@@ -8,8 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-# A server may ask for a wait of hours. Past this, trying and failing serves the caller better.
-MAX_RETRY_AFTER = 60.0
 # Shorter keys are placeholders such as "none", and hiding those would garble messages.
 MIN_KEY_LENGTH = 8
 
@@ -18,6 +16,9 @@ _BILLING = re.compile(
     r"|_spend_limit_(exceeded|reached)|usage_limit_exceeded"
 )
 _TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long")
+# The server rejects what the model wrote, and not what we sent.
+_BAD_GENERATION = ("tool_use_failed", "json_validate_failed", "output_parse_failed")
+_MAY_PASS = {"APIConnectionError", "RequestError", "RetryableError"}
 # An error inside an HTTP 200 has a type in place of a status.
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
@@ -53,47 +54,60 @@ class Fault:
     status: int | None
     text: str  # Every word of the server's error, in lower case.
     param: str | None  # The parameter that the server blames.
+    is_bad_generation: bool
     headers: Mapping[str, str]
     causes: frozenset[str]  # The class names of the error and of those that led to it.
 
     @property
-    def billing(self) -> bool:
-        return self.status == 402 or (self.status is not None and bool(_BILLING.search(self.text)))
+    def is_billing(self) -> bool:
+        if self.status == 402:  # With a time to wait, only the credit in flight is used up.
+            return self.retry_after is None
+        return self.status is not None and bool(_BILLING.search(self.text))
 
     @property
-    def too_long(self) -> bool:
+    def is_about_account(self) -> bool:
+        return self.status in (401, 402) or self.is_billing
+
+    @property
+    def is_too_long(self) -> bool:
         return bool(_TOO_LONG.search(self.text))
 
     @property
-    def unreachable(self) -> bool:
-        return "ConnectError" in self.causes
+    def is_unreachable(self) -> bool:
+        return not self.causes.isdisjoint({"ConnectError", "ConnectTimeout"})
 
     @property
-    def transient(self) -> bool:
+    def is_timeout(self) -> bool:
+        return self.status in (408, 504, 524) or any("Timeout" in name for name in self.causes)
+
+    @property
+    def is_transient(self) -> bool:
         """Whether the same request could succeed if it were sent again."""
         if self.status is None:
-            return not self.causes.isdisjoint({"APIConnectionError", "RequestError"})
-        if self.billing:
+            return not self.causes.isdisjoint(_MAY_PASS)
+        if self.is_billing:
             return False
         advice = self.headers.get("x-should-retry")
         if advice in ("true", "false"):
             return advice == "true"
-        return self.status in (408, 409, 429) or self.status >= 500
+        return self.status in (402, 408, 409, 429) or self.status >= 500
 
     @property
-    def dooms_all(self) -> bool:
-        """Whether other prompts would fail too: a bad key, no credit, an unknown model."""
-        moderated = "flagged" in self.text or "moderation" in self.text
-        return self.billing or self.status in (401, 404) or (self.status == 403 and not moderated)
+    def is_refusal(self) -> bool:
+        """Whether the server will not take this request, and may take a different one."""
+        is_other = self.is_transient or self.is_about_account or self.is_bad_generation
+        return self.status not in (None, 429) and not is_other
 
     @property
-    def dooms_vote(self) -> bool:
-        refused = self.status is not None and self.status < 500 and not self.transient
-        return refused or self.dooms_all or self.unreachable
+    def is_crash(self) -> bool:
+        """Whether the server broke while it worked, as some do on a parameter they do not know."""
+        if self.status is not None:
+            return self.status in (500, 501, 502)
+        return self.is_transient and not self.is_timeout and not self.is_unreachable
 
     @property
     def retry_after(self) -> float | None:
-        """The seconds that the server asks us to wait, within reason."""
+        """The seconds that the server asks us to wait."""
         from email.utils import parsedate_to_datetime
 
         for name, seconds_in in (
@@ -102,8 +116,8 @@ class Fault:
             ("retry-after", lambda value: parsedate_to_datetime(value).timestamp() - time.time()),
         ):
             with suppress(KeyError, ValueError):
-                if 0 <= (seconds := seconds_in(self.headers[name])) <= math.inf:
-                    return float(min(seconds, MAX_RETRY_AFTER))
+                if 0 <= (seconds := seconds_in(self.headers[name])) < math.inf:
+                    return float(seconds)
         return None
 
 
@@ -113,16 +127,18 @@ def diagnose(error: BaseException) -> Fault:
     detail = body[0] if isinstance(body, list) and body else body
     detail = detail.get("error", detail) if isinstance(detail, dict) else None
     detail = detail if isinstance(detail, dict) else {}
+    code, kind = str(detail.get("code")), str(detail.get("type"))
     response = getattr(error, "response", error)
     status = getattr(response, "status_code", None)
     if status == 200:
-        code, kind = str(detail.get("code")), str(detail.get("type"))
         named = _STATUS_OF_TYPE.get(code) or _STATUS_OF_TYPE.get(kind, 500)
         status = int(code) if re.fullmatch(r"[45]\d\d", code) else named
+    is_bad_generation = code in _BAD_GENERATION or "failed_generation" in detail
     return Fault(
         status=status if isinstance(status, int) else None,
-        text=" ".join(_strings(body)).lower(),
-        param=detail.get("param") or None,
+        text="" if is_bad_generation else " ".join(_strings(body)).lower(),
+        param="model" if code == "model_not_found" else str(detail.get("param") or "") or None,
+        is_bad_generation=is_bad_generation,
         headers=getattr(response, "headers", None) or {},
         causes=frozenset(kind.__name__ for e in _chain(error) for kind in type(e).__mro__),
     )

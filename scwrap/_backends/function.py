@@ -1,68 +1,103 @@
 """Samples from the user's own function."""
 
+import asyncio
 import inspect
-import time
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from scwrap._backends.endpoint import endpoint_of
 from scwrap._backends.faults import diagnose
-from scwrap._backends.limited import LimitedSource
+from scwrap._backends.limits import LimitedSource
 from scwrap._backends.threads import in_thread
 from scwrap._messages import Prompt
 from scwrap._options import PollOptions
 from scwrap._sample import Sample, as_sample
-from scwrap._sampling import rough_tokens
+from scwrap._sampling.bill import Tokens
+from scwrap._sampling.source import Order, rough_tokens
 
-# A plain function that takes longer than this is waiting on something.
-BLOCKING = 0.02
+# A plain function that takes longer than this, in seconds, is waiting on something.
+BLOCKING = 0.05
 
 
 class FunctionSource(LimitedSource):
-    """Calls `function` with each sample's index. Votes with the same `owner` share limits."""
+    """Draws by `call`, which gets a sample's index and calls the user's `function`.
+
+    Votes on one function, or on methods of one object, share their limits.
+    """
 
     def __init__(
         self,
-        function: Callable[[int], object],
-        owner: object,
+        call: Callable[[int], object],
+        function: Callable[..., object],
         prompt: Prompt | None,
         options: PollOptions,
     ) -> None:
+        owner = function.__self__ if inspect.ismethod(function) else function
         super().__init__(endpoint_of(owner).limits, options)
-        self._function = function
-        self._prompt = prompt
+        self._call, self._prompt = call, prompt
+        self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
         self._blocks = False
+        self._one_at_a_time = asyncio.Lock()
 
     def prompt_tokens(self) -> int:
         return rough_tokens(str(self._prompt or ""))
 
-    async def draw(self, indices: range, under_way: Callable[[], None]) -> Sequence[Sample]:
+    async def draw(self, order: Order) -> Sequence[Sample]:
         release = await self.turn()
-        under_way()
-        self.meter.requests += 1
+        order.under_way()
+        record = self.bill.begin(order.indices, None)
         try:
-            if self._blocks:
-                value = await in_thread(partial(self._function, indices.start), release)
-            else:
-                value = await self._call(indices.start, release)
-            sample = as_sample(value)
-        except Exception as error:
-            self.meter.failed += 1
-            if diagnose(error).dooms_all:
-                self.doom = self.doom or error
+            call = self._on_loop if self._is_async else self._off_loop
+            sample = as_sample(await call(order.indices.start, release))
+        except BaseException as error:
+            self.bill.end(record, error)
+            if isinstance(error, Exception) and diagnose(error).is_about_account:
+                self.lasting_error = self.lasting_error or error
             raise
-        self.meter.answered += 1
-        self.meter.output_tokens += sample.tokens or 0
+        record.model, record.samples = sample.model, [sample]
+        record.tokens = Tokens(sample.input_tokens or 0, sample.tokens or 0)
+        self.bill.end(record)
         return [sample]
 
-    async def _call(self, index: int, release: Callable[[], None]) -> object:
-        # Only calling it tells a blocking function from a lambda that returns a coroutine.
+    async def _on_loop(self, index: int, release: Callable[[], None]) -> object:
         try:
-            start = time.monotonic()
-            value = self._function(index)
-            if inspect.isawaitable(value):
-                return await value
-            self._blocks = time.monotonic() - start > BLOCKING
-            return value
+            value = self._call(index)
+            return await value if inspect.isawaitable(value) else value
         finally:
             release()
+
+    async def _off_loop(self, index: int, release: Callable[[], None]) -> object:
+        """Only calling it tells a function that blocks from a lambda that returns a coroutine."""
+        returned: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        values: list[object] = []
+
+        def work() -> None:
+            try:
+                values.append(self._call(index))
+            except RuntimeError as error:
+                if "event loop" not in str(error):  # Else it makes tasks, and is called there.
+                    raise
+            self._is_async = not values or inspect.isawaitable(values[0])
+
+        def tidy(_: object) -> None:
+            release()
+            if values and inspect.iscoroutine(values[0]):
+                values[0].close()  # If the vote ended first, nothing has awaited it.
+
+        call = None
+        try:
+            # A quick function need not be safe for threads, so its calls do not overlap.
+            async with self._one_at_a_time:
+                if not self._is_async:
+                    call = in_thread(work, lambda: returned.set_result(None))
+                    await asyncio.wait([call], timeout=0 if self._blocks else BLOCKING)
+                    self._blocks |= not call.done()
+            if call:
+                await call
+            value = values[0] if values else self._call(index)
+            return await value if inspect.isawaitable(value) else value
+        finally:
+            if call:
+                call.cancel()
+                returned.add_done_callback(tidy)
+            else:
+                release()

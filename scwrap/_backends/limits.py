@@ -3,12 +3,17 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from asyncio_throttle import Throttler  # type: ignore[attr-defined]
 
+from scwrap._options import PollOptions
+from scwrap._sampling.source import Source
+
 T = TypeVar("T")
 
+# Requests started in one pass of the event loop, when no limit holds them back.
+BURST = 32
 # Requests reach a server a little unevenly, and it is the server's minute that counts.
 MINUTE = 60.5
 
@@ -30,7 +35,7 @@ class PerLoop(Generic[T]):
         return self._values[loop]
 
 
-class _Pool:
+class _Places:
     """A semaphore that hands out several places at once."""
 
     def __init__(self, size: int) -> None:
@@ -58,17 +63,53 @@ class Limits:
     def __init__(self) -> None:
         #: How many samples the server generates at a time, where that is known.
         self.slots: int | None = None
-        self._pools: PerLoop[dict[tuple[str, int], _Pool]] = PerLoop(dict)
+        self._places: PerLoop[dict[tuple[str, int], _Places]] = PerLoop(dict)
         self._rates: dict[float, _Rate] = {}
         self._paused_until = 0.0
 
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
-    async def acquire(
-        self, concurrency: int | None, rate_limit: float | None, samples: int = 1
-    ) -> Callable[[], None]:
-        """Wait for a request's turn, and return the function to call when it has ended."""
+    def places(self, kind: str, size: int) -> _Places:
+        known = self._places.get()
+        return known.get((kind, size)) or known.setdefault((kind, size), _Places(size))
+
+    async def throttle(self, per_minute: float, server: "Limits") -> None:
+        rate = self._rates.get(per_minute) or self._rates.setdefault(per_minute, _Rate(per_minute))
+        async with rate.turn.get():
+            while True:
+                await server.wait_out_pause()
+                await rate.throttler.acquire()  # type: ignore[no-untyped-call]
+                if time.monotonic() >= server._paused_until:
+                    return
+
+    async def wait_out_pause(self) -> None:
+        while (left := self._paused_until - time.monotonic()) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(left)
+
+
+class Allowance(NamedTuple):
+    """The caller's limits, and where they are counted."""
+
+    limits: Limits
+    concurrency: int | None
+    rate_limit: float | None
+
+
+class LimitedSource(Source):
+    """A source whose requests wait their turn: under the caller's `allowance`, and at a server."""
+
+    def __init__(self, limits: Limits, options: PollOptions) -> None:
+        super().__init__()
+        self.limits = limits
+        self.allowance = Allowance(limits, options.get("concurrency"), options.get("rate_limit"))
+
+    def most_waiting(self) -> int:
+        return 1 if self.allowance.concurrency or self.allowance.rate_limit else BURST
+
+    async def turn(self, samples: int = 1) -> Callable[[], None]:
+        """Wait until a request may go, and return the function to call when it has ended."""
+        (callers, concurrency, rate_limit), server = self.allowance, self.limits
         held: list[asyncio.Semaphore] = []
 
         def release() -> None:
@@ -77,29 +118,14 @@ class Limits:
 
         try:
             if concurrency:
-                await self._pool("requests", concurrency).take(1, held)
-            if self.slots:
-                await self._pool("slots", self.slots).take(min(samples, self.slots), held)
+                await callers.places("requests", concurrency).take(1, held)
+            if server.slots:
+                await server.places("slots", server.slots).take(min(samples, server.slots), held)
             # The rate comes last, so that the request starts at the moment it is counted.
-            await (self._throttle(rate_limit) if rate_limit else self._sit_out_pause())
+            await (callers.throttle(rate_limit, server) if rate_limit else server.wait_out_pause())
+            if self.lasting_error is not None:
+                raise self.lasting_error
         except BaseException:
             release()
             raise
         return release
-
-    def _pool(self, kind: str, size: int) -> _Pool:
-        pools = self._pools.get()
-        return pools.get((kind, size)) or pools.setdefault((kind, size), _Pool(size))
-
-    async def _throttle(self, per_minute: float) -> None:
-        rate = self._rates.get(per_minute) or self._rates.setdefault(per_minute, _Rate(per_minute))
-        async with rate.turn.get():
-            while True:
-                await self._sit_out_pause()
-                await rate.throttler.acquire()  # type: ignore[no-untyped-call]
-                if time.monotonic() >= self._paused_until:
-                    return
-
-    async def _sit_out_pause(self) -> None:
-        while (left := self._paused_until - time.monotonic()) > 0:  # noqa: ASYNC110
-            await asyncio.sleep(left)

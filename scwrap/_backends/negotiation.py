@@ -1,140 +1,197 @@
-"""What scwrap adds to a request, and how it takes an addition back when a server refuses it."""
+"""Taking an addition back when a server refuses it.
+
+An error's words only choose which experiment comes first. An addition is given up for good once a
+request has failed with it and then worked without it.
+"""
 
 import logging
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from itertools import zip_longest
+from typing import NamedTuple
 
-from scwrap._backends.endpoint import MAX_BATCH, Quirks
+from scwrap._backends.additions import Addition
+from scwrap._backends.endpoint import Lessons
 from scwrap._backends.faults import Fault
+from scwrap._backends.formats.base import Body, Json
+from scwrap._options import MAX_SAMPLES
 
 log = logging.getLogger("scwrap")
 
-# How errors name each addition. Where one names several, the first is given up first.
+# How errors name each addition, in the order in which they are given up.
 _NAMES = {
-    "top_logprobs": r"top_logprobs",
     "logprobs": r"log[ _]?prob|\binclude\b",
     "stream_options": r"stream_options|include_usage",
-    "stream": r"\bstream",
+    "stream": r"\bstream|include_usage",
+    "structured output": r"response_format|output_config|schema|structured",
     "n": r"(?<![\w\\/-])n(?![\w/-])|n_cmpl|candidate|completion choice|multiple (choices|comp)",
     "temperature": r"temperature",
-    "max_tokens": r"max_completion_tokens",
+    "max_tokens": r"max_completion_tokens|max_tokens.{0,30}support|support.{0,30}max_tokens",
 }
-# Without these a vote is dearer or unweighted, but it is still a vote.
-_DISPENSABLE = {"top_logprobs", "logprobs", "stream_options", "stream", "n"}
 _TOO_MANY = re.compile(
     r"(?:maximum|at most|greater than|less than|or equal|exceeds?|<=)(?:\D{0,30}(\d+))?"
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Addition:
-    params: Mapping[str, Any]
-    #: What to send if `params` is refused, beside what the caller sent.
-    fallback: Mapping[str, Any] = field(default_factory=dict)
-    #: Another addition, without which this one makes no sense.
-    needs: str | None = None
-    #: What the result should say when it is made.
-    note: str | None = None
+class Step(NamedTuple):
+    """Additions that were withheld after a fault."""
+
+    names: frozenset[str]
+    named: frozenset[str]  # Those that the error named.
+    is_proof: bool  # Whether a success without them would show that they were the cause.
+    largest_n: int = MAX_SAMPLES
 
 
-@dataclass(frozen=True, slots=True)
-class Offer:
-    """One request's body, and what in it is ours."""
+class Offer(NamedTuple):
+    """One request's body, what in it is ours, and the steps that led to it."""
 
-    body: dict[str, Any]
+    body: Json
     added: frozenset[str]
     samples: int
+    steps: tuple[Step, ...]
 
 
 class Negotiation:
-    """One vote's terms. A concession is remembered only once it has made a request succeed."""
+    """What one vote adds to `body`."""
 
-    def __init__(
-        self, body: Mapping[str, Any], additions: Mapping[str, Addition], quirks: Quirks
-    ) -> None:
-        self._body = body
-        self._additions = additions
-        self._quirks = quirks
-        self._batch = MAX_BATCH
-        self._conceded: set[str] = set()
-        self._lessons: set[str] = set()
+    def __init__(self, body: Body, additions: Mapping[str, Addition], lessons: Lessons) -> None:
+        self.additions = dict(additions)
+        self._body, self._lessons = body, lessons
+        self._steps: tuple[Step, ...] = ()
+        self._largest_n = MAX_SAMPLES
+        self._worked: set[tuple[frozenset[str], int]] = set()
+        self._done_without: set[str] = set()
 
-    def batch(self) -> int:
-        return min(self._batch, self._quirks.batch)
+    def largest_n(self) -> int:
+        return min(self._largest_n, self._lessons.largest_n_allowed)
 
     def adds(self, name: str) -> bool:
-        addition = self._additions.get(name)
-        if addition is None or name in self._conceded or name in self._quirks.refused:
-            return False
-        if self._body.get("tools") and f"{name} with tools" in self._quirks.refused:
-            return False
-        return addition.needs is None or self.adds(addition.needs)
+        is_withheld = any(name in step.names for step in self._steps)
+        return name in self.additions and name not in self._lessons.refused and not is_withheld
 
     def offer(self, samples: int) -> Offer:
-        body, added = dict(self._body), set(filter(self.adds, self._additions))
-        for name, addition in self._additions.items():
-            body.update(addition.params if name in added else addition.fallback)
-        if samples > 1:
-            added.add("n")
-        if samples > 1 or body.get("n"):  # Some models refuse even n=1, so we never add that.
-            body["n"] = samples
-        return Offer(body, frozenset(added), samples)
+        return self._offer(set(filter(self.adds, self.additions)), samples, self._steps)
 
-    def concede(self, offer: Offer, fault: Fault) -> bool:
-        """Give up what may have caused `fault`. False means that the fault is not ours."""
-        if fault.status not in (400, 403, 404, 422, 500, 501) or fault.billing or fault.too_long:
-            return False
-        # Some servers refuse these two with a 500. Any other word in one is about a passing fault.
-        suspects = offer.added & {"n", "logprobs"} if fault.status >= 500 else offer.added
-        named = (n for n in _NAMES if n in suspects and re.search(_NAMES[n], fault.text))
-        if name := fault.param if fault.param in tuple(suspects) else next(named, None):
-            blamed = {name}
-            with_tools = name != "n" and self._body.get("tools") and "tools" in fault.text
-            self._lessons.add(f"{name} with tools" if with_tools else name)
-        elif fault.status in (400, 422) and not fault.param:
-            # The error names nothing, so only the caller's own request can tell whose it is.
-            blamed = set(offer.added & _DISPENSABLE or offer.added & {"temperature"})
-            self._lessons |= blamed - self._quirks.accepted
-        else:
-            return False
-        if "n" in blamed:
-            self._batch = min(self._batch, _smaller(offer.samples, fault.text if name else ""))
-        self._conceded |= blamed
-        if blamed:
-            log.info("Status %d: trying without %s", fault.status, ", ".join(sorted(blamed)))
-        return bool(blamed)
+    def callers_own(self, after: Fault, samples: int, own_samples: int) -> Offer:
+        """The request as the caller made it, after one for `samples` met a fault that may pass."""
+        last = self.offer(samples)
+        self._largest_n = (
+            min(self._largest_n, max(1, samples // 2)) if samples > 1 else self._largest_n
+        )
+        # What has worked stays, unless the server may have choked on it. Usage is always wanted.
+        may_stay = {"stream_options"}
+        if not (after.is_crash or after.is_bad_generation):
+            may_stay |= last.added - {"n", "stream"}
+        ours = self._optional(last) - (may_stay & self._lessons.accepted)
+        steps = (Step(ours, frozenset(), is_proof=False),) if after.is_crash else ()
+        return self._offer(set(last.added - ours), own_samples, steps)
 
-    def accept(self, offer: Offer, samples: int) -> None:
-        """Learn from a request that succeeded and gave this many samples."""
-        quirks = self._quirks
-        if "n" in self._lessons and offer.samples <= self._batch:
-            quirks.batch = self.batch()
-        if samples < offer.samples:
-            quirks.batch = min(quirks.batch, samples)
-        quirks.accepted |= offer.added
-        quirks.refused |= {x for x in self._lessons - {"n"} if x.split()[0] not in offer.added}
+    def has_worked(self, offer: Offer) -> bool:
+        """Whether a request like it has been answered in this vote."""
+        return any(added >= offer.added and n >= offer.samples for added, n in self._worked)
+
+    def is_outdated(self, offer: Offer) -> bool:
+        return offer.samples > self.largest_n() or not all(map(self.adds, offer.added - {"n"}))
+
+    def is_in_doubt(self, offer: Offer) -> bool:
+        return not offer.added.isdisjoint(self._lessons.doubted)
+
+    def step_back(self, offer: Offer, fault: Fault) -> Step | None:
+        """Withhold what is likeliest to have caused `fault`. None means that it is not ours."""
+        complaint = f"{fault.param or ''} {fault.text}"
+        mentioned = [name for name in _NAMES if re.search(_NAMES[name], complaint)]
+        named = [name for name in mentioned if name in offer.added]
+        named.sort(key=lambda name: not re.search(_NAMES[name], fault.param or ""))
+        ours = self._optional(offer)
+        doubted = [x for x in _NAMES if x in ours and x in self._lessons.doubted]
+        untried = [x for x in _NAMES if x in ours and not self._is_accepted(x, offer)]
+        # If the server blames the caller's parameter, one request can show whether it is right.
+        suspects = named or doubted or ([] if fault.param else untried)
+        names = frozenset(suspects[:1]) or ours
+        if not names:
+            return None
+        is_proof = len(names) == 1 and not self._is_accepted(min(names), offer)
+        largest_n = _smaller(offer.samples, fault.text if "n" in named else "")
+        step = Step(
+            names, frozenset(mentioned), is_proof, largest_n if "n" in names else MAX_SAMPLES
+        )
+        self._take(step)
+        log.info("Status %s: trying without %s", fault.status, ", ".join(sorted(names)))
+        return step
+
+    def withhold(self, name: str) -> None:
+        """Go without an addition that may have caused a fault that may also pass."""
+        if self.adds(name):
+            self._take(Step(frozenset([name]), frozenset(), is_proof=False))
+
+    def accept(self, offer: Offer, choices: int) -> None:
+        """Learn from a request that was answered with this many choices."""
+        lessons = self._lessons
+        self._worked.add((offer.added, offer.samples))
+        lessons.accepted |= offer.added
+        lessons.doubted -= offer.added
+        lessons.largest_n_accepted = max(lessons.largest_n_accepted, choices)
+        if choices < offer.samples:
+            lessons.largest_n_allowed = min(lessons.largest_n_allowed, choices)
+        for step, following in zip_longest(offer.steps, offer.steps[1:]):
+            # An earlier step counts only if it ended the complaint that named it.
+            if following and not (step.names <= step.named and step.names - following.named):
+                continue
+            self._done_without |= step.names
+            if step.is_proof:
+                lessons.refused |= step.names - {"n"}
+                lessons.largest_n_allowed = min(lessons.largest_n_allowed, step.largest_n)
+                lessons.doubted -= step.names
+            else:
+                lessons.doubted |= step.names
+        if offer.steps == self._steps:
+            self._steps = ()
 
     def notes(self) -> list[str]:
         notes = []
-        for name, addition in self._additions.items():
-            if self.adds(name):
-                notes += [addition.note] if addition.note else []
-            elif addition.needs is None or self.adds(addition.needs):
-                instead = ", ".join(addition.fallback) or "the call without it"
+        for name, addition in self.additions.items():
+            instead = ", ".join(addition.alternative) or "the call without it"
+            if name in self._lessons.refused:
                 notes.append(f"The server rejects scwrap's {name}, so scwrap sent {instead}.")
-        if self.batch() < MAX_BATCH:
+            elif name in self._done_without:
+                notes.append(f"A request failed with scwrap's {name}, so scwrap sent {instead}.")
+            elif addition.note:
+                notes.append(addition.note)
+        if (largest := self._lessons.largest_n_allowed) < MAX_SAMPLES:
             notes.append(
-                f"The server rejects or ignores n above {self.batch()}, so the samples took more "
+                f"The server rejects or ignores n above {largest}, so the samples took more "
                 "requests."
             )
         return notes
 
+    def _offer(self, added: set[str], samples: int, steps: tuple[Step, ...]) -> Offer:
+        body = dict(self._body)
+        for name, addition in self.additions.items():
+            body.update(addition.params if name in added else addition.alternative)
+        if samples > 1 or body.get("n"):  # Some models refuse even n=1, so we never add that.
+            body["n"] = samples
+        return Offer(
+            body, frozenset(added | {"n"} if samples > 1 else added - {"n"}), samples, steps
+        )
+
+    def _optional(self, offer: Offer) -> frozenset[str]:
+        return frozenset(x for x in offer.added if x == "n" or not self.additions[x].alternative)
+
+    def _is_accepted(self, name: str, offer: Offer) -> bool:
+        if name in self._lessons.doubted:
+            return False
+        if name == "n":
+            return offer.samples <= self._lessons.largest_n_accepted
+        return name in self._lessons.accepted
+
+    def _take(self, step: Step) -> None:
+        self._steps += (step,)
+        self._largest_n = min(self._largest_n, step.largest_n)
+
 
 def _smaller(samples: int, complaint: str) -> int:
     """The `n` to try next: the cap that the server states, else the next power of two down."""
-    if not (match := _TOO_MANY.search(complaint)):
+    if samples == 1 or not (match := _TOO_MANY.search(complaint)):
         return 1
     if match[1] and 0 < int(match[1][:9]) < samples:
         return int(match[1])

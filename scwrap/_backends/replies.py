@@ -1,52 +1,37 @@
-"""From the bytes of a response to its reply and samples."""
+"""A server's reply to one request, once it is read."""
 
-import json
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from scwrap._backends.wire import (
-    BadReply,
-    Body,
-    Format,
-    Json,
-    Reply,
-    decode_events,
-    reject_error,
-)
-from scwrap._sample import Sample
+from scwrap._backends.formats.base import Format, Json
+from scwrap._backends.incoming import Incoming, Original
 
 
-@dataclass(frozen=True, slots=True)
-class RawReply:
-    """A response as it came, which is far smaller than its parsed form and can be read again."""
-
+@dataclass(frozen=True, slots=True, eq=False)
+class ServerReply:
     wire: Format
-    body: Body
-    response: object
-    content: bytes
-    #: Whether the logprobs are there only because we asked.
-    own_logprobs: bool
-    #: Whether it is a stream that we cancelled, of which the finished choices count.
-    unfinished: bool
+    response: Any
+    #: As if it had not been streamed, and with no logprobs.
+    data: Json
+    #: Its bytes, if they hold anything that `data` lacks and the caller wants.
+    original: Original | None
+    is_stream: bool
+    #: Whether any logprobs are there only because we asked.
+    hides_logprobs: bool
+    is_cancelled: bool = False
 
-    def read(self, bill: Callable[[Body], None] = lambda _: None) -> tuple[Reply, list[Sample]]:
-        """Raises `BadReply` for anything but a completion, after billing what usage it has."""
-        try:
-            reply = Reply(self.response, *self._parse())
-            bill(reply.data.get("usage") or {})
-            reject_error(reply.data)
-            samples = self.wire.samples(reply.data, self.body)
-            if self.own_logprobs:
-                self.wire.drop_logprobs(reply)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            start = self.content[:100].decode(errors="replace")
-            raise BadReply(f"The reply is not a completion. It begins {start!r}.") from error
-        return reply, samples
+    def whole(self) -> Json:
+        """`data` with the logprobs that the caller asked for."""
+        if self.hides_logprobs or self.original is None:
+            return self.data
+        incoming = Incoming(self.wire, is_stream=self.is_stream, keeps_logprobs=True)
+        for piece in self.original:
+            incoming.feed(piece)
+        return incoming.reply(is_cancelled=self.is_cancelled)
 
-    def _parse(self) -> tuple[Json, list[Json] | None]:
-        content = self.content
-        # Asked for a stream, a server may still answer in one piece.
-        if not self.body.get("stream") or content.lstrip().startswith((b"{", b"[")):
-            return json.loads(content), None
-        events = decode_events(content[: content.rfind(b"\n") + 1] if self.unfinished else content)
-        return self.wire.assemble(events, partial=self.unfinished), events
+    def events(self) -> Iterator[Json]:
+        for event in self.original.events() if self.original else ():
+            if self.hides_logprobs:
+                self.wire.drop_logprobs(event)
+            yield event

@@ -1,201 +1,169 @@
-"""Samples from a server: each request waits its turn, is negotiated, retried and billed."""
+"""The requests of one vote to a server: sending each one, and reading its reply."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from scwrap._backends.additions import logprob_additions, marked_for_caching, stream_additions
-from scwrap._backends.faults import BackendError, Fault, diagnose, redact
-from scwrap._backends.limited import LimitedSource
-from scwrap._backends.negotiation import Addition, Negotiation, Offer
-from scwrap._backends.replies import RawReply
-from scwrap._backends.retries import retrying, wait_after
-from scwrap._backends.seeds import seed_for
-from scwrap._backends.transport import Exchange, Transport
-from scwrap._backends.wire import (
-    BadReply,
-    Body,
-    Format,
-    Reply,
-    add_usage,
-)
-from scwrap._options import Adaptive, ModelOptions
-from scwrap._sample import Sample
-from scwrap._sampling import rough_tokens
+from scwrap._backends.formats.base import NO_ENDING, BadReply, Json, add_usage, reject_error
+from scwrap._backends.incoming import NOT_A_COMPLETION, Incoming
+from scwrap._backends.negotiation import Offer
+from scwrap._backends.plan import Plan
+from scwrap._backends.providers.lookup import by_response
+from scwrap._backends.replies import ServerReply
+from scwrap._backends.transport import Exchange
+from scwrap._backends.variety import Copies, Samples, headers_for, seeds_for
+from scwrap._sample import Missing, Sample
+from scwrap._sampling.bill import Bill, RequestRecord
+from scwrap._sampling.source import Order, rough_tokens
+
+_ESTIMATED = "The server's stream had no usage, so some tokens are estimated from their text."
 
 
-class RequestSource(LimitedSource):
-    """Sends `body` for each sample. `additions` are the entry point's, such as a temperature."""
+@dataclass(slots=True, eq=False)
+class Attempt:
+    """One request under way."""
 
-    def __init__(
-        self,
-        wire: Format,
-        transport: Transport,
-        body: Body,
-        options: ModelOptions,
-        additions: Mapping[str, Addition],
-        notes: Sequence[str] = (),
-    ) -> None:
-        endpoint = transport.endpoint
-        super().__init__(endpoint.limits, options)
-        if options.get("weighting") == "logprob" and not wire.tunable:
-            raise ValueError('Anthropic gives no logprobs. Use weighting="auto" or "majority".')
-        self.wire, self.body = wire, body
-        self.patience = transport.timeout
+    offer: Offer
+    exchange: Exchange
+    record: RequestRecord
+    goes_past_cache: bool
+    has_ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Requests:
+    """With `keeps_replies`, it keeps what `wrap` needs to make a response of any sample."""
+
+    def __init__(self, plan: Plan, bill: Bill, *, keeps_replies: bool) -> None:
+        self.open: dict[Order, Attempt] = {}
         #: The provider's own usage records, summed.
-        self.usage: dict[str, object] | None = None
-        self._transport = transport
-        self._notes = notes
-        self._alone = options.get("n") == 1
-        self._open: dict[int, Exchange] = {}
-        self._prompt_tokens: int | None = None
+        self.usage: Json | None = None
+        #: The reply that holds each sample, and its place among that reply's choices.
+        self.replies: dict[int, tuple[ServerReply, int]] = {}
+        #: The last response that held no sample, but that a bare client would have returned.
+        self.poor_reply: Exchange | None = None
+        self._plan, self._bill, self._keeps_replies = plan, bill, keeps_replies
+        self._copies = Copies(plan.transport.endpoint, plan.lessons)
+        self._headers = plan.transport.headers()
 
-        # Until its first reply tells, a server on plain HTTP may be llama.cpp.
-        llamacpp = endpoint.is_llamacpp
-        llamacpp = transport.url.startswith("http:") if llamacpp is None else llamacpp
-        eager = isinstance(rule := options.get("n"), Adaptive) and rule.eager
-        # llama-server aborts if a request for several samples has too long a prompt.
-        self._may_overflow = llamacpp and wire.allows_n(body) and not transport.surely_fits(body)
-        # One sample goes ahead of the rest to find that out, or to write the cache that they read.
-        self._cold = not self._alone and (self._may_overflow or marked_for_caching(body))
-        # Streams cost CPU. They pay where requests get cancelled, which only closing a stream
-        # does for certain, and where we need to see a response begin.
-        pays = llamacpp or eager or self._cold or options.get("timeout") is not None
-        # An eager vote acts on each sample as it ends, and one request's samples end together.
-        self._batched = wire.allows_n(body) and not (eager and not endpoint.is_llamacpp)
-        logprobs = logprob_additions(wire, body, options, llamacpp=llamacpp)
-        self._own_logprobs = bool(logprobs)
-        # What a model takes depends on how much it reasons.
-        setting = body.get("model"), body.get("reasoning_effort"), body.get("reasoning")
-        self._terms = Negotiation(
-            body,
-            {**additions, **logprobs, **stream_additions(wire, body, pays=pays)},
-            endpoint.quirks[wire.path, *map(str, setting)],
+    def begin(self, order: Order, offer: Offer, release: Callable[[], None]) -> Attempt:
+        plan, first = self._plan, order.indices.start
+
+        def on_work() -> None:
+            plan.has_begun()
+            order.under_way()
+
+        is_our_stream = "stream" in offer.added
+        has_our_logprobs = "logprobs" in offer.added or plan.options.get("weighting") == "logprob"
+        is_as_asked = not (is_our_stream or has_our_logprobs)
+        incoming = Incoming(
+            plan.wire,
+            is_stream=bool(offer.body.get("stream")),
+            keeps_logprobs=not (plan.adds_logprobs or plan.has_callers_logprobs),
+            keeps_original=self._keeps_replies and (is_as_asked or self._needs_original),
+            on_work=on_work if plan.ahead else None,
         )
+        if not plan.is_alone:
+            offer.body.update(seeds_for(plan.body, first))
+        # A vote's first request may be answered from a cache, as the caller's one request could.
+        is_first = not (self._bill.open or self._bill.usage.requests)
+        past_cache = {} if is_first else plan.transport.endpoint.past_cache
+        is_callers = plan.is_alone and not offer.steps
+        request = None if is_callers else (first, offer.samples, sorted(offer.added))
+        headers = headers_for(self._headers, past_cache, str(request or ""))
+        exchange = Exchange(offer.body, headers, incoming, release, is_our_stream, has_our_logprobs)
+        record = self._bill.begin(order.indices[: offer.samples], plan.body.get("model"))
+        self.open[order] = Attempt(offer, exchange, record, goes_past_cache=bool(past_cache))
+        return self.open[order]
 
-    def batch(self) -> int:
-        if self._cold and self._may_overflow:
-            return 1
-        streamed = self.body.get("stream") or self._terms.adds("stream")
-        # Unless it streams, llama.cpp reports the usage of one choice only.
-        if not self._batched or (self._transport.endpoint.is_llamacpp and not streamed):
-            return 1
-        return min(self._terms.batch(), self.limits.slots or self._terms.batch())
-
-    def burst(self) -> int:
-        return 1 if self._cold else super().burst()
-
-    def prompt_tokens(self) -> int:
-        if self._prompt_tokens is None:
-            self._prompt_tokens = rough_tokens(str(self.body))
-        return self._prompt_tokens
-
-    def notes(self) -> Sequence[str]:
-        return [*self._notes, *self._terms.notes()]
-
-    async def draw(self, indices: range, under_way: Callable[[], None]) -> Sequence[Sample]:
+    async def send(self, order: Order, attempt: Attempt) -> Samples:
+        transport, exchange = self._plan.transport, attempt.exchange
         try:
-            attempt = partial(self._negotiate, indices, under_way)
-            return await retrying(attempt, self._transport.max_retries)
-        except Exception as error:
-            if self.doom is None and (fault := diagnose(error)).dooms_vote:
-                self.doom = error
-                advice = _advice(fault, self._transport.url)
-                if advice and not isinstance(error, BackendError):  # Ours have it already.
-                    error.add_note(advice)
-            raise
+            await transport.send(exchange)
+            samples = self._read(attempt)
+        except BaseException as error:
+            self._bill.end(attempt.record, error)
+            if isinstance(error, Exception):  # A cancelled one stays, for `finished_part`.
+                del self.open[order]
+            if not isinstance(error, BadReply):
+                raise
+            is_callers_own = not attempt.offer.added - {"n"}
+            if error.is_usable and is_callers_own and attempt.offer.samples <= self._plan.callers_n:
+                self.poor_reply = exchange
+            raise transport.error(error, exchange.response) from error.__cause__
+        finally:
+            attempt.has_ended.set()
+        del self.open[order]
+        self._bill.end(attempt.record)
+        self._plan.has_begun()
+        transport.endpoint.answered += 1
+        return samples
 
-    def salvage(self, indices: range) -> Sequence[Sample]:
-        exchange = self._open.pop(indices.start, None)
-        if exchange is None or not exchange.body.get("stream"):
+    def finished_part(self, order: Order) -> Samples:
+        attempt = self.open.pop(order, None)
+        if attempt is None or attempt.exchange.response is None:
             return ()
         try:
-            return self._read(indices, exchange, unfinished=True)
+            return self._read(attempt, is_cancelled=True)
         except BadReply:
             return ()
 
-    def received(
-        self, indices: range, raw: RawReply, reply: Reply, samples: list[Sample]
-    ) -> list[Sample]:
-        """Called with every good reply, for a subclass that needs more than the samples."""
-        return samples
+    @property
+    def _needs_original(self) -> bool:
+        return self._plan.has_callers_logprobs or bool(self._plan.body.get("stream"))
 
-    async def _negotiate(self, indices: range, under_way: Callable[[], None]) -> Sequence[Sample]:
-        def began() -> None:
-            self._cold = False
-            under_way()
-
-        while True:
-            wanted = min(len(indices), self.batch())
-            release = await self.turn(wanted)
-            try:
-                if not self._cold:
-                    under_way()
-                await asyncio.sleep(0)  # The whole burst is on its way before any of it can fail.
-                offer = self._offer(indices.start, min(wanted, self.batch()))
-            except BaseException:
-                release()
-                raise
-            exchange = Exchange(offer.body, release, began, timed_whole="stream" in offer.added)
-            try:
-                samples = await self._send(indices, exchange)
-            except Exception as error:
-                redact(error, self._transport.keys())
-                fault = diagnose(error)
-                if fault.status == 400:
-                    self._transport.endpoint.recognise(fault.headers)
-                if fault.status == 429 and fault.transient:
-                    self.limits.pause(wait_after(fault))
-                if self._terms.concede(offer, fault):
-                    continue
-                raise
-            self._terms.accept(offer, len(samples))
-            return samples
-
-    def _offer(self, first: int, samples: int) -> Offer:
-        offer = self._terms.offer(samples)
-        # llama.cpp takes a negative seed to mean none.
-        if isinstance(seed := self.body.get("seed"), int) and seed != -1 and not self._alone:
-            offer.body["seed"] = seed_for(seed, first)
-        return offer
-
-    async def _send(self, indices: range, exchange: Exchange) -> list[Sample]:
-        self.meter.requests += 1
-        self._open[indices.start] = exchange  # It stays if we are cancelled, for `salvage`.
+    def _read(self, attempt: Attempt, *, is_cancelled: bool = False) -> Samples:
+        plan, wire, exchange, record = self._plan, self._plan.wire, attempt.exchange, attempt.record
+        incoming, endpoint = exchange.incoming, plan.transport.endpoint
+        endpoint.profile = by_response(endpoint.profile, exchange.response.headers)
+        data = incoming.reply(is_cancelled=is_cancelled)
         try:
-            await self._transport.send(exchange)
-            self._transport.endpoint.recognise(exchange.response.headers)
-            samples = self._read(indices, exchange)
-        except Exception as error:
-            self.meter.failed += 1
-            del self._open[indices.start]
-            if isinstance(error, BadReply):
-                raise self._transport.error(error, exchange.response) from error.__cause__
-            raise
-        self.meter.answered += 1
-        self._cold = False
-        del self._open[indices.start]
-        return samples
+            self._charge(record, data.get("usage"))
+            reject_error(data, is_usable="output" in data or bool(data.get("choices")))
+            samples = wire.samples(data, exchange.body)
+            if plan.adds_logprobs or plan.has_callers_logprobs:
+                wire.drop_logprobs(data)
+        except NOT_A_COMPLETION as error:
+            raise incoming.not_a_completion(is_usable="id" in data) from error
+        if not is_cancelled:
+            if exchange.is_our_stream and incoming.is_stream:
+                self._make_whole(data, samples, record)
+            plan.terms.accept(attempt.offer, len(samples))
+        record.model = data.get("model") or record.model
+        record.samples = self._without_copies(samples[: len(record.indices)], attempt)
+        if self._keeps_replies:
+            original = incoming.original if self._needs_original else None
+            form = incoming.is_stream, plan.adds_logprobs, is_cancelled
+            reply = ServerReply(wire, exchange.response, data, original, *form)
+            self.replies |= {index: (reply, place) for place, index in enumerate(record.indices)}
+        return record.samples
 
-    def _read(self, indices: range, exchange: Exchange, unfinished: bool = False) -> list[Sample]:
-        content = b"".join(exchange.chunks)
-        raw = RawReply(
-            self.wire, exchange.body, exchange.response, content, self._own_logprobs, unfinished
-        )
-        return self.received(indices, raw, *raw.read(self._bill))
+    def _charge(self, record: RequestRecord, usage: Json | None) -> None:
+        if usage:
+            record.tokens = self._plan.wire.tokens(usage)
+            self.usage = add_usage(self.usage, usage)
 
-    def _bill(self, usage: Body) -> None:
-        read, written = self.wire.tokens(usage)
-        self.meter.input_tokens += read
-        self.meter.output_tokens += written
-        self.usage = add_usage(self.usage, usage or None)
+    def _make_whole(self, data: Json, samples: Samples, record: RequestRecord) -> None:
+        """A stream of ours must lose nothing that the caller's own request would have got."""
+        plan, said = self._plan, [sample for sample in samples if isinstance(sample, Sample)]
+        if any(sample.odd_ending == NO_ENDING for sample in said):
+            raise BadReply("The stream ended before the reply was finished.")
+        if not data.get("usage"):
+            written = sum(sample.tokens or rough_tokens(sample.text) + 1 for sample in said)
+            data["usage"] = plan.wire.usage_for(plan.prompt_tokens, written)
+            self._charge(record, data["usage"])
+            plan.lessons.refused.add("stream")
+            plan.notes += [] if _ESTIMATED in plan.notes else [_ESTIMATED]
 
-
-def _advice(fault: Fault, url: str) -> str | None:
-    if fault.unreachable:
-        return f"Nothing answers at {url}. Start the server, or correct the address."
-    if fault.too_long:
-        return "The prompt is too long for this model. Shorten it, or use a larger context."
-    if fault.status == 401:
-        return f"The server at {url} refused the API key. Check the key and the address."
-    return None
+    def _without_copies(self, samples: Samples, attempt: Attempt) -> Samples:
+        """A copy is left out, to be drawn again, or marked if another draw could do no better."""
+        plan, body, went_past = self._plan, attempt.exchange.body, attempt.goes_past_cache
+        if self._copies.is_cached(samples, attempt.exchange.response.headers, went_past=went_past):
+            return [Missing("copy")] * len(samples) if went_past else []
+        if body.get("temperature") == 0 or body.get("top_k") == 1:
+            return self._copies.new_among_greedy(samples)
+        if body.get("temperature") is not None or not plan.may_be_greedy:
+            return samples
+        new = self._copies.new_without_temperature(samples)
+        if len(new) < len(samples):
+            plan.add_temperature()
+        return new

@@ -1,12 +1,15 @@
 """What carries a request to a server."""
 
+import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from scwrap._backends.endpoint import Endpoint
-from scwrap._backends.wire import BadReply, Body, Json
+from scwrap._backends.formats.base import BadReply, Json
+from scwrap._backends.incoming import PIECE, Incoming
+from scwrap._backends.retries import Retries
 
 
 @dataclass(slots=True)
@@ -14,37 +17,42 @@ class Exchange:
     """One request, and as much of its response as has come."""
 
     body: Json
+    headers: Mapping[str, str]
+    incoming: Incoming
     #: Called when the request has really ended, which for a blocking one may be after the vote.
     ended: Callable[[], None]
-    #: Called on the event loop when the first bytes of a stream arrive.
-    began: Callable[[], object]
-    #: Whether the timeout covers the whole reply, as it would if we had not made it a stream.
-    timed_whole: bool
+    #: Whether we made it a stream. The timeout then covers the whole reply, as it would have.
+    is_our_stream: bool
+    #: Whether it has logprobs that we asked for, which make a long reply very large.
+    has_our_logprobs: bool
     response: Any = None
-    chunks: list[bytes] = field(default_factory=list)
 
-    def receive(self, chunk: bytes) -> None:
-        if not self.chunks:
-            self.began()
-        self.chunks.append(chunk)
+    async def receive(self, chunks: AsyncIterable[bytes]) -> None:
+        async for chunk in chunks:
+            self.incoming.feed(chunk[:PIECE])
+            for start in range(PIECE, len(chunk), PIECE):
+                await asyncio.sleep(0)
+                self.incoming.feed(chunk[start : start + PIECE])
 
 
 class Transport(ABC):
     endpoint: Endpoint
     #: The server's address, with no credentials in it.
     url: str
-    max_retries: float
+    retries: Retries
     timeout: float | None
-    #: The tokens that a llama.cpp slot holds: its usual least, unless the server has told us.
-    context: float = 4096
-
-    def surely_fits(self, body: Body) -> bool:
-        """Whether the prompt fits in a llama.cpp context. No token is shorter than a byte."""
-        return len(str(body).encode(errors="replace")) <= self.context
 
     @abstractmethod
     async def send(self, exchange: Exchange) -> None:
-        """Make one attempt, and fill in the response and its chunks."""
+        """Make one attempt. Fill in the response, and feed its body to `incoming`."""
+
+    @abstractmethod
+    async def fetch(self, path: str, body: Json | None) -> Any:
+        """Get a path at the server's root, or post to it. None if there is no such path."""
+
+    @abstractmethod
+    def headers(self) -> Mapping[str, object]:
+        """Those that the caller has set."""
 
     @abstractmethod
     def error(self, bad: BadReply, response: Any) -> Exception:

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-_PASSED_ON = ("n", "temperature", "max_tokens", "seed", "system", "answer", "weighting")
+_PASSED_ON = ("n", "temperature", "max_tokens", "seed", "system", "weighting")
 _LIMITS = ("concurrency", "rate_limit", "timeout")
 
 

@@ -9,11 +9,12 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
+from scwrap._api.complete import Completer
 from scwrap._cli.arguments import add_model_flags, options_of
-from scwrap._cli.terminal import console, notice, one_line, plain, progress
-from scwrap._complete import Completer
-from scwrap._result import Result, _plain
+from scwrap._cli.terminal import console, literal, notice, progress
+from scwrap._result import Result, as_json
 from scwrap._sample import Ballot
+from scwrap._terminal import one_line
 
 BAR_WIDTH = 30
 MOST_BARS = 12
@@ -29,7 +30,7 @@ def register(commands: Any) -> None:
 
 async def run(arguments: argparse.Namespace) -> int:
     question = sys.stdin.read() if arguments.question == "-" else arguments.question
-    completer = Completer(arguments.model, **options_of(arguments))
+    completer = Completer(arguments.model, arguments.answer, options_of(arguments))
     completer.messages(question)  # An empty question is refused before anything is downloaded.
     await completer.backend.start()
     with progress() as bar:
@@ -44,7 +45,7 @@ async def run(arguments: argparse.Namespace) -> int:
             notice(f"path {sample.index + 1}: {one_line(said, 100)}")
             bar.advance(task)
 
-        result = await completer(question, on_sample=report)
+        result = (await completer.vote(question, {"on_sample": report})).result_or_raise()
     for note in result.notes:
         notice(f"note: {note}")
     if arguments.json:
@@ -59,7 +60,9 @@ def _show(result: Result[Any]) -> None:
     if result.answer is not None:
         summary = f"  ({result.agreement:.0%} agree, confidence {min(result.confidence, 0.99):.0%}"
         summary += ", tied)" if result.tied else ")"
-        out.print(Text.assemble("\nAnswer: ", plain(_shown(result.answer), "bold green"), summary))
+        out.print(
+            Text.assemble("\nAnswer: ", literal(_shown(result.answer), "bold green"), summary)
+        )
         out.print("", _bars(result, "#" if out.options.ascii_only else "█"), sep="\n")
         title = "Winning path"
     elif result.declined:
@@ -70,8 +73,8 @@ def _show(result: Result[Any]) -> None:
         reasons = Counter(sample.reason for sample in result.samples)
         told = ", ".join(f"{count} {one_line(why)}" for why, count in reasons.most_common())
         title = f"No sample gave an answer ({told}). One of them"
-    out.print(plain(f"\n{title}:", "bold"))
-    out.print(plain(result.text.strip()), soft_wrap=True)
+    out.print(literal(f"\n{title}:", "bold"))
+    out.print(literal(result.text.strip()), soft_wrap=True)
 
 
 def _bars(result: Result[Any], block: str) -> Table:
@@ -81,7 +84,7 @@ def _bars(result: Result[Any], block: str) -> Table:
         bar = block * max(1, round(BAR_WIDTH * entry.weight / top))
         weight = f", weight {entry.weight:.2f}" if result.weighting != "majority" else ""
         table.add_row(
-            plain(one_line(_shown(entry.answer), 24)),
+            literal(one_line(_shown(entry.answer), 24)),
             Text(bar, "dim" if place else "green"),
             f"{entry.count} of {len(result.samples)}{weight}",
         )
@@ -96,4 +99,4 @@ def _bars(result: Result[Any], block: str) -> Table:
 def _shown(answer: object) -> str:
     if answer is None:
         return "no answer"
-    return answer if isinstance(answer, str) else json.dumps(_plain(answer), ensure_ascii=False)
+    return answer if isinstance(answer, str) else json.dumps(as_json(answer), ensure_ascii=False)

@@ -10,6 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from scwrap._api.job import Job
+from scwrap._api.progress import ticking
+from scwrap._api.window import as_finished
 from scwrap._cli.arguments import add_model_flags
 from scwrap._cli.datasets import (
     add_data_flags,
@@ -19,15 +22,14 @@ from scwrap._cli.datasets import (
     resumable,
     run_options,
 )
-from scwrap._cli.terminal import notice, one_line
-from scwrap._files.output import Output, Write
-from scwrap._files.questions import asked_in
-from scwrap._files.rows import Row, read_rows
-from scwrap._many import Job, has_failed
+from scwrap._cli.terminal import notice
+from scwrap._datasets.output import Output, Write
+from scwrap._datasets.questions import asked_in
+from scwrap._datasets.rows import Row, read_rows
 from scwrap._messages import Prompt
-from scwrap._result import Result
-from scwrap._sampling import describe
-from scwrap._window import as_finished, ticking
+from scwrap._sampling.loop import Vote
+from scwrap._sampling.source import describe
+from scwrap._terminal import one_line
 
 Rows: TypeAlias = Callable[[], Iterator[tuple[Row, Prompt]]]
 
@@ -53,7 +55,7 @@ async def run(arguments: argparse.Namespace) -> int:
         every = read_rows(arguments.file, columns.fit, arguments.encoding)
         return ((row, asked_in(row, columns).prompt) for row in islice(every, arguments.limit))
 
-    job = Job(arguments.model, **run_options(arguments))
+    job = Job(arguments.model, arguments.answer, run_options(arguments))
     total, names = _survey(rows)
     added = [_unused(name, names) for name in ADDED]
     samples = arguments.save or Path(f"{arguments.out}.samples.jsonl")
@@ -72,7 +74,8 @@ async def run(arguments: argparse.Namespace) -> int:
 
     notice(
         f"Wrote {counted(total, 'row')} to {arguments.out}, with the answers in {added[0]!r}, "
-        f"after {counted(tally['requests'], 'request')} and {counted(tally['tokens'], 'token')}."
+        f"after {counted(job.usage.requests, 'request')} and "
+        f"{counted(job.usage.total_tokens, 'token')}."
     )
     if tally["failed"] or tally["short"]:
         notice(
@@ -126,7 +129,7 @@ async def _answer(
                     if tally["failed"] == total:
                         raise outcome
                 elif len(notes) < 5:
-                    for note in {note for note in outcome.notes if note[0].isalpha()} - notes:
+                    for note in {note.text for note in outcome.notes if not note.is_count} - notes:
                         notice(f"note: {one_line(note, 300)}")
                         notes.add(note)
                 while cells := finished.pop(tally["written"], None):
@@ -136,14 +139,13 @@ async def _answer(
     return tally
 
 
-def _cells(outcome: Result[Any] | Exception, tally: Counter[str]) -> tuple[object, ...]:
+def _cells(outcome: Vote | Exception, tally: Counter[str]) -> tuple[object, ...]:
     if isinstance(outcome, Exception):
         tally["failed"] += 1
         return None, None, None, None, describe(outcome)
-    lost = next((sample.error for sample in outcome.samples if has_failed(sample)), None)
-    if outcome.stop_reason in ("timeout", "error"):
-        lost = lost or f"cut short ({outcome.stop_reason})"
-    usage = outcome.usage
-    tally.update(requests=usage.requests, tokens=usage.total_tokens, short=lost is not None)
-    figures = round(outcome.agreement, 4), round(outcome.confidence, 4)
-    return outcome.answer, *figures, outcome.text, lost and f"Some samples {lost}"
+    result, lost = outcome.result, next(map(str, outcome.lost), None)
+    if result.stop_reason in ("timeout", "error"):
+        lost = lost or f"cut short ({result.stop_reason})"
+    tally["short"] += lost is not None
+    figures = round(result.agreement, 4), round(result.confidence, 4)
+    return result.answer, *figures, result.text, lost and f"Some samples {lost}"

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from scwrap._api.job import Job
 from scwrap._cli.arguments import options_of
 from scwrap._cli.terminal import notice
-from scwrap._files.columns import Columns, gold_column
-from scwrap._files.questions import asked_in, located, words_of
-from scwrap._files.rows import read_rows
-from scwrap._many import Job
+from scwrap._datasets.columns import Columns, gold_column
+from scwrap._datasets.questions import asked_in, located, words_of
+from scwrap._datasets.rows import read_rows
 from scwrap._options import Adaptive
 
 

@@ -7,13 +7,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from scwrap._api.job import Job
 from scwrap._cli.arguments import add_model_flags
 from scwrap._cli.datasets import add_data_flags, announce, columns_of, resumable, run_options
 from scwrap._cli.terminal import notice
-from scwrap._evaluation import Evaluation
+from scwrap._datasets.saved import require_writable
+from scwrap._digest import digest
 from scwrap._evaluation.plot import CREATOR, FORMATS, blank_figure
-from scwrap._files.saved import digest, require_writable
-from scwrap._many import Job
+from scwrap._evaluation.protocol import Evaluation
 
 
 def register(commands: Any) -> None:
@@ -38,10 +39,11 @@ async def run(arguments: argparse.Namespace) -> int:
         _check_plot(arguments.plot)
     evaluation = Evaluation(
         arguments.model,
+        arguments.answer,
+        run_options(arguments),
         runs=arguments.runs,
         fresh=arguments.fresh,
         limit=arguments.limit,
-        **run_options(arguments),
     )
     evaluation.load(
         arguments.file, columns_of(arguments, arguments.gold_column), arguments.encoding

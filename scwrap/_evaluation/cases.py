@@ -8,13 +8,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from scwrap._files.columns import Columns
-from scwrap._files.golds import golds_in
-from scwrap._files.questions import Asked, asked_in, located
-from scwrap._files.rows import Row, opened, read_rows
-from scwrap._files.saved import MARK, pools_in, sample_in, settings_in
+from scwrap._datasets.columns import Columns
+from scwrap._datasets.golds import golds_in
+from scwrap._datasets.questions import Asked, asked_in, located
+from scwrap._datasets.rows import Row, opened, read_rows
+from scwrap._datasets.saved import MARK, prompts_in, sample_in, settings_in
 from scwrap._messages import Prompt
-from scwrap._result import _plain
+from scwrap._result import as_json
 from scwrap._sample import Sample
 
 
@@ -127,7 +127,7 @@ def _sample(item: object) -> Sample:
 def statement(value: object) -> str:
     """A reply that gives `value` as its answer."""
     if isinstance(value, Mapping | list | tuple | set) or hasattr(value, "model_dump"):
-        return json.dumps(_plain(value), ensure_ascii=False)
+        return json.dumps(as_json(value), ensure_ascii=False)
     text = str(getattr(value, "value", value))  # An Enum's member is known by its value.
     is_worked = "\\boxed" in text or "\n" in text.strip()
     return text if is_worked else f"Final answer: {text}"
@@ -139,7 +139,7 @@ def _saved(path: Path, encoding: str | None) -> list[Case] | None:
         if start != f'{{"{MARK}"':
             return None
         settings_in(json.loads(start + file.readline()), path)
-        pools = [pool for pool in pools_in(file) if pool.samples]
+        pools = [pool for pool in prompts_in(file) if pool.samples]
     if not pools or any("gold" not in pool.facts for pool in pools):
         raise ValueError(
             f"{path} has no samples with gold answers. Evaluate a labelled data set with the same "

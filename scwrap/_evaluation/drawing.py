@@ -1,39 +1,40 @@
 """Drawing a pool, and a greedy decode, for each question."""
 
 from contextlib import aclosing
-from dataclasses import astuple
-from typing import Any
 
+from scwrap._api.health import RunStopped
+from scwrap._api.job import Job
+from scwrap._api.progress import ticking
+from scwrap._api.window import as_finished
 from scwrap._backends.faults import diagnose
+from scwrap._datasets.saved import SavedPrompt
 from scwrap._evaluation.cases import Case
-from scwrap._files.saved import Pool, SaveError
-from scwrap._many import Job, has_failed
-from scwrap._result import Result, Usage, _plain
-from scwrap._sampling import describe
-from scwrap._window import as_finished, ticking
+from scwrap._result import as_json
+from scwrap._sample import Missing
+from scwrap._sampling.loop import Vote
+from scwrap._sampling.source import describe
 
 
 class Drawing:
     def __init__(self, job: Job, cases: list[Case]) -> None:
-        self.usage = Usage()
         self.notes: dict[str, None] = {}
         self.errors: dict[int, Exception] = {}
-        self.lost: list[str | None] = []
+        self.lost: list[Missing] = []
         self._job, self._cases = job, cases
-        self._pools = [job.claim(case.prompt or "") for case in cases]
+        self._kept = [job.claim(case.prompt or "") for case in cases]
         self._has_greedy = job.completer.backend.takes_temperature
         if not self._has_greedy:
             self.notes["There is no greedy row, as the provider takes no temperature."] = None
 
     def missing(self) -> int:
         return sum(
-            self._job.missing(pool) + (self._has_greedy and pool.greedy is None)
-            for pool in self._pools
+            self._job.missing(kept) + (self._has_greedy and kept.greedy is None)
+            for kept in self._kept
         )
 
     async def run(self, *, progress: bool) -> None:
         """Fill in each case's samples."""
-        pairs = zip(self._cases, self._pools, strict=True)
+        pairs = zip(self._cases, self._kept, strict=True)
         outcomes = as_finished(pairs, lambda pair: self._draw(*pair), self._job.window)
         with ticking(progress, len(self._cases)) as tick:
             async with aclosing(outcomes):
@@ -42,31 +43,32 @@ class Drawing:
                     if isinstance(outcome, Exception):
                         self.errors[index] = outcome
 
-    async def _draw(self, case: Case, pool: Pool) -> None:
+    async def _draw(self, case: Case, kept: SavedPrompt) -> None:
         assert case.prompt is not None
-        facts = {"gold": _plain(case.gold)}
+        facts = {"gold": as_json(case.gold)}
         if isinstance(labels := self._job.completer.answer, list):
-            facts["labels"] = _plain(labels)
-        result = self._billed(await self._job.vote(case.prompt, pool, **facts))
+            facts["labels"] = as_json(labels)
+        vote = self._noted(await self._job.vote(case.prompt, kept, **facts))
         # A failed request says nothing of the model, so it is not held against it.
-        case.samples = [sample for sample in result.samples if not has_failed(sample)]
-        self.lost += [sample.error for sample in result.samples if has_failed(sample)]
-        if not (self._has_greedy or pool.greedy):
-            return
-        try:
-            [case.greedy] = self._billed(await self._job.greedy(case.prompt, pool)).samples
-        except Exception as error:
-            fault = diagnose(error)
-            if fault.dooms_all or isinstance(error, SaveError):
-                raise
-            # The pool's requests went through, and this one differs in its temperature alone.
-            if fault.status in (400, 422):
-                self._has_greedy = False
-            self.notes[f"Greedy decoding failed: {describe(error)}"] = None
+        pairs = zip(vote.result.samples, vote.sides.samples, strict=True)
+        case.samples = [
+            ballot for ballot, read in pairs if not (read.missing and read.missing.is_lost)
+        ]
+        self.lost += vote.lost
+        if self._has_greedy or kept.greedy:
+            self._keep_greedy(case, self._noted(await self._job.greedy(case.prompt, kept)))
 
-    def _billed(self, result: Result[Any]) -> Result[Any]:
-        both = zip(astuple(self.usage), astuple(result.usage), strict=True)
-        self.usage = Usage(*map(sum, both))
-        # Counts of one question's samples would drown the rest, and the report has their sums.
-        self.notes |= dict.fromkeys(note for note in result.notes if not note[0].isdigit())
-        return result
+    def _keep_greedy(self, case: Case, vote: Vote) -> None:
+        if not (vote.error and vote.is_empty):
+            [case.greedy] = vote.result.samples
+            return
+        fault = diagnose(vote.error)
+        if fault.is_about_account:
+            raise RunStopped(vote.error)
+        # The pool's requests went through, and this one differs in its temperature alone.
+        self._has_greedy &= not fault.is_refusal
+        self.notes[f"Greedy decoding failed: {describe(vote.error)}"] = None
+
+    def _noted(self, vote: Vote) -> Vote:
+        self.notes |= dict.fromkeys(note.text for note in vote.notes if not note.is_count)
+        return vote

@@ -19,7 +19,7 @@ class Grader:
 
     def __init__(self, case: Case, answer: object, fields: Sequence[str] | None) -> None:
         self.case = case
-        self.papers: list[ReadSample] = []
+        self.samples: list[ReadSample] = []
         self.greedy: ReadSample | None = None
         answer = case.answer if answer is None else answer
         self._reader = Reader(case.prompt, answer, fields)
@@ -40,7 +40,7 @@ class Grader:
     async def read(self) -> None:
         known: dict[Hashable, Reading] = {}
 
-        async def paper(index: int, sample: Sample) -> ReadSample:
+        async def read_one(index: int, sample: Sample) -> ReadSample:
             said = sample.text, sample.truncated, sample.error, sample.tool_calls
             if said not in known:
                 reader = self._reader
@@ -52,9 +52,9 @@ class Grader:
                 known[said] = reading
             return ReadSample(index, sample, known[said])
 
-        self.papers = [await paper(*pair) for pair in enumerate(self.case.samples)]
+        self.samples = [await read_one(*pair) for pair in enumerate(self.case.samples)]
         if self.case.greedy is not None:
-            self.greedy = await paper(0, self.case.greedy)
+            self.greedy = await read_one(0, self.case.greedy)
 
     def is_right(self, reading: Reading) -> bool:
         if id(reading) not in self._verdicts:

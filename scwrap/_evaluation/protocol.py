@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
+from scwrap._api.job import FilePath, Job
+from scwrap._api.models import Model
+from scwrap._datasets.columns import Columns
 from scwrap._evaluation.cases import Case, load
 from scwrap._evaluation.drawing import Drawing
 from scwrap._evaluation.grading import Grader
 from scwrap._evaluation.report import Report
 from scwrap._evaluation.scoring import score
-from scwrap._files.columns import Columns
-from scwrap._many import FilePath, Job
-from scwrap._models import Model
-from scwrap._options import Adaptive, ModelOptions, VoteOptions, check
+from scwrap._options import Adaptive, CompleteOptions, ModelOptions, VoteOptions, check
 from scwrap._result import Usage
-from scwrap._sampling import describe
+from scwrap._sampling.source import describe
 
 MOST_RUNS = 1_000
 
@@ -23,7 +23,7 @@ async def evaluate(
     dataset: FilePath | Iterable[Mapping[str, Any] | Sequence[Any]],
     model: Model | None = None,
     *,
-    n: int | Adaptive | None = None,
+    answer: object = None,
     runs: int = 10,
     fresh: bool = False,
     limit: int | None = None,
@@ -33,7 +33,7 @@ async def evaluate(
     gold_column: str | None = None,
     options_column: str | None = None,
     encoding: str | None = None,
-    **options: Any,
+    **options: Unpack[CompleteOptions],
 ) -> Report:
     """Measure accuracy against the number of samples, by the protocol of Wang et al. (2022).
 
@@ -48,11 +48,11 @@ async def evaluate(
         progress: Show a bar on standard error.
         question_column, gold_column, options_column: For names other than the usual ones.
         encoding: The file's, if it is not UTF-8.
-        **options: As for `complete`.
+        answer, **options: As for `complete`.
     """
     names = (question_column,) if isinstance(question_column, str) else tuple(question_column)
     columns = Columns(names, gold_column, options_column)
-    evaluation = Evaluation(model, n=n, runs=runs, fresh=fresh, limit=limit, **options)
+    evaluation = Evaluation(model, answer, options, runs=runs, fresh=fresh, limit=limit)
     evaluation.load(dataset, columns, encoding)
     return await evaluation.run(lambda job: save, progress=progress)
 
@@ -63,13 +63,15 @@ class Evaluation:
     def __init__(
         self,
         model: Model | None,
+        answer: object,
+        options: Mapping[str, Any],
         *,
-        n: int | Adaptive | None = None,
         runs: int = 10,
         fresh: bool = False,
         limit: int | None = None,
-        **options: Any,
     ) -> None:
+        options = dict(options)
+        n = options.pop("n", None)
         if type(runs) is not int or not 1 <= runs <= MOST_RUNS:
             raise ValueError(f"runs must be a whole number from 1 to {MOST_RUNS:,}, not {runs!r}.")
         if limit is not None and (type(limit) is not int or limit < 1):
@@ -77,7 +79,7 @@ class Evaluation:
         check({} if n is None else {"n": n}, ModelOptions)
         self._rule = n if isinstance(n, Adaptive) else Adaptive() if n is None else Adaptive(n)
         self._runs, self._fresh, self._limit = runs, fresh, limit
-        self._answer = options.get("answer")
+        self._answer = answer
         voting = {name: options[name] for name in VoteOptions.__annotations__ if name in options}
         check(voting, VoteOptions)
         self._voting = cast(VoteOptions, voting)
@@ -88,8 +90,8 @@ class Evaluation:
             # Logprobs are asked for whatever the weighting, as the report compares the two.
             weighting = "logprob" if options.get("weighting") == "logprob" else "auto"
             own = options | {"weighting": weighting, "judge": None}
-            self._job = Job(model, n=self._rule.max * (runs if fresh else 1), **own)
-        elif unused := sorted(options.keys() - voting.keys() - {"answer"}):
+            self._job = Job(model, answer, own | {"n": self._rule.max * (runs if fresh else 1)})
+        elif unused := sorted(options.keys() - voting.keys()):
             raise ValueError(f"{unused[0]} applies to drawing samples, so it needs a model.")
 
     def load(self, dataset: object, columns: Columns, encoding: str | None = None) -> None:
@@ -122,10 +124,10 @@ class Evaluation:
                 drawing = Drawing(job, [grader.case for grader in graders])
                 announce(job, drawing.missing())
                 await drawing.run(progress=progress)
-            graders, usage = self._answered(drawing), drawing.usage
+            graders, usage = self._answered(drawing), job.usage
         for grader in graders:
             await grader.read()
-        return score(
+        return await score(
             graders,
             self._rule,
             self._runs,

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
+from scwrap._datasets.questions import words_of
 from scwrap._evaluation.grading import Grader
 from scwrap._evaluation.replay import Mark, Replay
 from scwrap._evaluation.report import Band, Gain, Outcome, Report, Score
-from scwrap._files.questions import words_of
 from scwrap._options import Adaptive, VoteOptions
 from scwrap._voting.count import count
 
@@ -33,7 +33,7 @@ def interval(values: Sequence[float], lowest: float = 0.0) -> tuple[float, float
     return max(lowest, centre - half), min(1.0, centre + half)
 
 
-def score(
+async def score(
     graders: Sequence[Grader],
     rule: Adaptive,
     runs: int,
@@ -44,10 +44,10 @@ def score(
 ) -> Report:
     n, notes = rule.max, list(rest.pop("notes"))
     replays = [Replay(grader, n, runs, fresh=fresh) for grader in graders]
-    pools = [count(grader.papers[:n], options) for grader in graders]
+    pools = [count(grader.samples[:n], options).result for grader in graders]
     has_weights = any(pool.weighting != "majority" for pool in pools) or (
         options.get("weighting") == "majority"
-        and any(paper.sample.mean_logprob is not None for g in graders for paper in g.papers)
+        and any(read.sample.mean_logprob is not None for g in graders for read in g.samples)
     )
     ways: dict[str, VoteOptions] = {"majority": options | {"weighting": "majority"}}
     if has_weights:
@@ -67,7 +67,7 @@ def score(
     for method, own in ways.items():
         for size in [*(size for size in SIZES if size < n), n]:
             marks[method, size] = single if size == 1 else [r.fixed(size, own) for r in replays]
-    marks["adaptive", n] = [replay.adaptive(rule, options) for replay in replays]
+    marks["adaptive", n] = [await replay.adaptive(rule, options) for replay in replays]
 
     scores = {key: _score(*key, list(filter(None, each))) for key, each in marks.items()}
     full = [r.outcomes(r.runs, options, agreement=True) for r in replays]
@@ -94,7 +94,7 @@ def score(
         outcomes=tuple(
             Outcome(words_of(g.case.prompt), g.case.gold, pool.answer, right, pool.agreement)
             for g, r, pool in zip(graders, replays, pools, strict=True)
-            for right, _ in r.outcomes([g.papers[:n]], options)
+            for right, _ in r.outcomes([g.samples[:n]], options)
         ),
         notes=tuple(notes),
         **rest,

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from scwrap._evaluation.report import Report, Score
+from scwrap._terminal import one_line
 
 WIDTH = 88
 
@@ -43,9 +44,9 @@ def render(report: Report) -> str:
         ),
     ]
     if report.abstentions:
-        reasons = [f"{times:>7,}  {_inert(why):.78}" for why, times in report.abstentions.items()]
+        reasons = [f"{times:>7,}  {one_line(why, 78)}" for why, times in report.abstentions.items()]
         blocks.append("\n".join([f"{report.abstained:.1%} of samples abstained:", *reasons]))
-    notes = [textwrap.fill(f"Note: {_inert(note)}", WIDTH) for note in report.notes]
+    notes = [textwrap.fill(f"Note: {one_line(note, 1000)}", WIDTH) for note in report.notes]
     return "\n\n".join(filter(None, [*blocks, "\n".join(notes)]))
 
 
@@ -74,8 +75,3 @@ def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         for place, column in enumerate(columns)
     ]
     return "\n".join("   ".join(line).rstrip() for line in zip(*padded, strict=True))
-
-
-def _inert(text: str) -> str:
-    """A server's or a model's words, with nothing that a terminal would act on."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(text.split()))

@@ -4,9 +4,9 @@ import os
 import threading
 from pathlib import Path
 
-from scwrap._local._install import llama_server
-from scwrap._local._models import locate
-from scwrap._local._server import Server
+from scwrap._local.install import llama_server
+from scwrap._local.models import locate
+from scwrap._local.server import Server
 
 __all__ = ["Server", "serve"]
 

@@ -15,22 +15,27 @@ Budget = Literal["input_budget", "token_budget"]
 
 
 def afford(
-    rule: Adaptive, wanted: int, source: Source, landed: Collection[Sample], pending: int
+    rule: Adaptive, wanted: int, source: Source, arrived: Collection[Sample], pending: int
 ) -> tuple[int, Budget | None]:
     """The number of samples to launch, and the budget that cut it short, if one did.
 
-    Budgets hold before the money is spent: what is pending or wanted is priced like what landed.
+    Budgets hold before the money is spent: what is pending or wanted is priced like what arrived.
     """
-    planned = len(landed) + pending
+    planned = len(arrived) + pending
     if planned + wanted <= FIRST_SAMPLES and rule.token_budget is None:
         return wanted, None
-    meter, batch = source.meter, source.batch()
-    prompt = meter.input_tokens / meter.answered if meter.input_tokens else source.prompt_tokens()
-    written = meter.output_tokens or sum(rough_tokens(sample.text) for sample in landed)
-    reply = written / max(1, sum(1 for s in landed if s.tokens or s.text or s.tool_calls))
+    usage, answered, together = (
+        source.bill.usage,
+        source.bill.answered,
+        source.samples_per_request(),
+    )
+    is_reported = usage.input_tokens and answered
+    prompt = usage.input_tokens / answered if is_reported else source.prompt_tokens()
+    written = usage.output_tokens or sum(rough_tokens(sample.text) for sample in arrived)
+    reply = written / max(1, sum(1 for s in arrived if s.tokens or s.text or s.tool_calls))
 
     def exceeded(more: int) -> Budget | None:
-        read = prompt * (meter.answered + ceil(pending / batch) + ceil(more / batch))
+        read = prompt * (answered + ceil(pending / together) + ceil(more / together))
         total = read + written + reply * (pending + more)
         if rule.token_budget is not None and planned + more > 1 and total > rule.token_budget:
             return "token_budget"

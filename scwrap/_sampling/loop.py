@@ -2,158 +2,210 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import astuple, replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from scwrap._answers.reader import Reader
 from scwrap._messages import Prompt
-from scwrap._options import Adaptive, PollOptions
-from scwrap._result import Result, StopReason, Usage
-from scwrap._sample import Sample
+from scwrap._options import Adaptive
+from scwrap._result import Note, Result, StopReason, Usage
+from scwrap._sample import Missing, Sample
 from scwrap._sampling.budget import afford
-from scwrap._sampling.flights import Flights
-from scwrap._sampling.source import Meter, Source, describe
-from scwrap._voting.count import count, next_step
+from scwrap._sampling.inbox import Inbox
+from scwrap._sampling.launcher import Launcher
+from scwrap._sampling.source import Order, Source, describe
+from scwrap._voting.count import Count, count, next_step
 from scwrap._voting.judge import as_judged, in_doubt, judge_prompt
 from scwrap._voting.read_sample import ReadSample
 from scwrap._voting.sides import Sides
 
 log = logging.getLogger("scwrap")
 
-Judge: TypeAlias = Callable[[str], Awaitable[Source]]
+#: From a question, and the source whose samples it is about, to a source of the judge's reply.
+Judge: TypeAlias = Callable[[str, Source], Awaitable[Source]]
 
 DEFAULT_N = Adaptive()
-# Counting more samples than this would hold up the event loop for a noticeable time.
-COUNT_IN_THREAD = 1_000
+# Counting more samples or characters than this would hold up the event loop.
+MANY_SAMPLES = 1_000
+MANY_CHARACTERS = 1_000_000
 # Shorter replies are often word for word the same by chance.
 LONG_REPLY = 200
 
-_UNFINISHED: dict[StopReason, str] = {
-    "timeout": "cut off by the timeout",
-    "error": "not sent, after an error that it would have met too",
+_UNFINISHED: dict[StopReason, Missing] = {
+    "timeout": Missing("timeout"),
+    "error": Missing("not_sent"),
+    "copies": Missing("copy"),
 }
 
 
-async def run(
+@dataclass(frozen=True, slots=True)
+class Vote:
+    """A finished vote, with what its `Result` gives only as text."""
+
+    result: Result[Any]
+    sides: Sides
+    notes: list[Note]
+    #: What ended it early, or else what its first failed sample met.
+    error: Exception | None
+
+    @property
+    def lost(self) -> list[Missing]:
+        return [s.missing for s in self.sides.samples if s.missing and s.missing.is_lost]
+
+    @property
+    def is_empty(self) -> bool:
+        return all(sample.missing for sample in self.sides.samples)
+
+    def result_or_raise(self) -> Result[Any]:
+        if self.error and self.is_empty:
+            raise self.error
+        return self.result
+
+
+async def hold_vote(
     source: Source,
-    reader: Reader,
-    options: PollOptions,
+    inbox: Inbox,
     *,
     prompt: Prompt | None = None,
     judge: Judge | None = None,
     saved: Mapping[int, Sample] | None = None,
     at_least: int = 1,
-) -> Result[Any]:
+) -> Vote:
     """Draw samples from `source` and count them. `saved` ones, by index, are not drawn again."""
-    timeout = options.get("timeout")
+    timeout = inbox.options.get("timeout")
     deadline = None if timeout is None else asyncio.get_running_loop().time() + timeout
-    flights = Flights(source, reader, options.get("on_sample"))
+    launcher = Launcher(source, inbox)
     reason: StopReason | None = None
     try:
         async with asyncio.timeout_at(deadline) as clock:
             for index, sample in (saved or {}).items():
-                await flights.read(index, sample)
-            reason = await _collect(flights, options, at_least)
+                await inbox.read(index, sample)
+            reason = await _collect(launcher, at_least)
     except TimeoutError:
         if not clock.expired():
             raise
         reason = "timeout"
     finally:
-        await flights.close(salvage=reason == "timeout")
+        await launcher.close(keep_finished=reason == "timeout")
 
-    if len(flights.errors) == len(flights.papers):
-        error = source.doom or next(iter(flights.errors.values()), None)
-        if error is not None and reason != "timeout":
-            raise error
-        raise TimeoutError(
+    size = sum(len(read.sample.text) for read in inbox.samples.values())
+    if len(inbox.samples) + len(launcher.pending) > MANY_SAMPLES or size > MANY_CHARACTERS:
+        counted = await asyncio.to_thread(_count, launcher, reason)
+    else:
+        counted = _count(launcher, reason)
+    usage = source.bill.usage
+    if judge and reason != "timeout" and in_doubt(counted.sides):
+        counted, fee = await _judged(counted, judge, launcher, prompt, deadline)
+        usage += fee
+    error = source.lasting_error or launcher.first_error
+    notes = [*counted.notes, *source.notes(), *_cautions(counted.sides, reason, error)]
+    texts = tuple(note.text for note in notes)
+    result = replace(counted.result, stop_reason=reason, usage=usage, notes=texts)
+    log.debug("Vote ended (%s) after %d samples: %s", reason, len(result.samples), usage)
+    vote = Vote(result, counted.sides, notes, error)
+    if reason == "timeout" and vote.is_empty:
+        too_slow = TimeoutError(
             f"No sample ended within timeout={timeout:g} seconds. Allow more time, or ask for "
             "shorter replies."
-        ) from error
-
-    why = _UNFINISHED.get(reason, "cancelled, as the outcome was settled")
-
-    def conclude() -> tuple[list[ReadSample], Result[Any]]:
-        unfinished = flights.unfinished(why, counted=reason in _UNFINISHED)
-        papers = sorted([*flights.papers.values(), *unfinished], key=lambda paper: paper.index)
-        return papers, count(papers, options)
-
-    many = len(flights.papers) + len(flights.pending) > COUNT_IN_THREAD
-    papers, result = await asyncio.to_thread(conclude) if many else conclude()
-    usage = source.meter.usage()
-    if judge and reason != "timeout" and (replies := in_doubt(Sides(papers, options))):
-        verdict, problem, fee = await _consult(judge, judge_prompt(prompt, replies), deadline)
-        usage = Usage(*map(sum, zip(astuple(usage), astuple(fee), strict=True)))
-        if judged := as_judged(verdict, replies, papers, result.samples):
-            result = count(judged, options, is_judged=True)
-        else:
-            note = f"The judge {problem}, so the plain vote stands."
-            result = replace(result, notes=(*result.notes, note))
-    log.debug("Vote ended (%s) after %d samples: %s", reason, len(papers), usage)
-    notes = (*result.notes, *source.notes(), *_cautions(flights, reason))
-    return replace(result, stop_reason=reason, usage=usage, notes=notes)
+        )
+        too_slow.__cause__ = error
+        return replace(vote, error=too_slow)
+    return vote
 
 
-async def _collect(flights: Flights, options: PollOptions, at_least: int) -> StopReason:
-    source, rule = flights.source, options.get("n", DEFAULT_N)
+async def _collect(launcher: Launcher, at_least: int) -> StopReason:
+    source, inbox, options = launcher.source, launcher.inbox, launcher.inbox.options
+    rule = options.get("n", DEFAULT_N)
     most = max(rule.max if isinstance(rule, Adaptive) else rule, at_least)
+    is_prepared = False
     while True:
-        landed, pending = len(flights.papers), len(flights.pending)
-        wanted = most - landed - pending
+        arrived, pending = len(inbox.samples), len(launcher.pending)
+        wanted = most - arrived - pending
         reason: StopReason | None = None
-        if source.doom is not None:
-            wanted, reason = 0, "error"
-        elif isinstance(rule, Adaptive) and landed < rule.max:
-            verdict = next_step(flights.in_order(), rule, options, pending)
-            if isinstance(verdict, int):
-                samples = [paper.sample for paper in flights.papers.values()]
-                wanted, reason = afford(rule, verdict, source, samples, pending)
-            elif landed >= at_least:
-                return verdict
+        if launcher.has_copies:
+            wanted, reason = 0, "copies"
+        elif isinstance(rule, Adaptive) and arrived < rule.max:
+            step = next_step(inbox.in_order(), rule, options, pending)
+            if isinstance(step, int):
+                samples = [read.sample for read in inbox.samples.values()]
+                wanted, reason = afford(rule, step, source, samples, pending)
+            elif arrived >= at_least:
+                return step
             else:
                 wanted = 0
-        flights.add(max(0, wanted, at_least - landed - pending))
-        if flights.idle:
+        wanted = max(0, wanted, at_least - arrived - pending)
+        if launcher.is_failing and (wanted or pending):
+            wanted, reason = 0, "error"
+        if wanted and not is_prepared:
+            await source.prepare()
+            is_prepared = True
+        launcher.add(wanted)
+        if launcher.is_idle:
             return reason or "complete"
         try:
-            async with asyncio.timeout(source.patience) as quiet:
-                await flights.landing()
+            async with asyncio.timeout(source.hung_after) as quiet:
+                await launcher.wait_for_change()
         except TimeoutError:
             if not quiet.expired():
                 raise
             # Hung requests are worth retrying only while they could change the outcome.
-            margin = Sides(flights.in_order(), options).margin
-            if flights.all_under_way and landed >= at_least and margin > most - landed:
+            margin = Sides(inbox.in_order(), options).margin
+            if launcher.is_all_under_way and arrived >= at_least and margin > most - arrived:
                 return "settled"
 
 
-async def _consult(judge: Judge, question: str, deadline: float | None) -> tuple[str, str, Usage]:
-    """The judge's reply, what to say if it is of no use, and its bill. It never raises."""
-    meter = Meter()
+def _count(launcher: Launcher, reason: StopReason) -> Count:
+    inbox, missing = launcher.inbox, _UNFINISHED.get(reason, Missing("settled"))
+    pending = launcher.pending if launcher.pending or inbox.samples else {0}
+    samples = [*inbox.samples.values(), *(inbox.stand_in(index, missing) for index in pending)]
+    return count(sorted(samples, key=lambda sample: sample.index), inbox.options)
+
+
+async def _judged(
+    counted: Count, judge: Judge, launcher: Launcher, prompt: Prompt | None, deadline: float | None
+) -> tuple[Count, Usage]:
+    """The count in the judge's groups, and the judge's bill. A judge never costs the vote."""
+    replies, samples = in_doubt(counted.sides), counted.sides.samples
+    source: Source | None = None
+    judged: list[ReadSample] | None = None
     try:
         async with asyncio.timeout_at(deadline):
-            source = await judge(question)
-            meter = source.meter
-            [reply] = await source.draw(range(1), lambda: None)
+            source = await judge(judge_prompt(prompt, replies), launcher.source)
+            verdict = (await source.draw(Order(range(1))))[0]
+        problem = "did not sort the replies"
+        if isinstance(verdict, Sample):
+            judged = as_judged(verdict.text, replies, samples, counted.result.samples)
     except Exception as error:
-        return "", f"failed ({describe(error)})", meter.usage()
-    return reply.text, "did not sort the replies", meter.usage()
+        problem = f"failed ({describe(error)})"
+    fee = source.bill.usage if source else Usage()
+    if judged:
+        return count(judged, launcher.inbox.options, is_judged=True), fee
+    note = Note(f"The judge {problem}, so the plain vote stands.")
+    return counted._replace(notes=[*counted.notes, note]), fee
 
 
-def _cautions(flights: Flights, reason: StopReason) -> list[str]:
-    notes = []
-    planned = len(flights.papers) + len(flights.pending)
-    if flights.errors:
-        error = flights.source.doom or next(iter(flights.errors.values()))
-        notes.append(f"{len(flights.errors)} of {planned} samples failed: {describe(error)}")
-    if flights.pending and reason in _UNFINISHED:
-        notes.append(f"{len(flights.pending)} of {planned} samples were {_UNFINISHED[reason]}.")
-    if reason in ("input_budget", "token_budget"):
-        notes.append(f"The vote was not settled when it reached Adaptive's {reason}.")
-    texts = [p.sample.text for index, p in flights.papers.items() if index not in flights.errors]
-    if len(texts) > 1 and len(texts[0]) >= LONG_REPLY and len(set(texts)) == 1:
+def _cautions(sides: Sides, reason: StopReason, error: Exception | None) -> list[Note]:
+    notes, planned = [], len(sides.samples)
+    causes = Counter(sample.missing.cause for sample in sides.samples if sample.missing)
+    if causes["failed"] and error:
+        text = f"{causes['failed']} of {planned} samples failed: {describe(error)}"
+        notes.append(Note(text, is_count=True))
+    for cause in ("not_sent", "timeout"):
+        if causes[cause]:
+            text = f"{causes[cause]} of {planned} samples were {Missing(cause)}."
+            notes.append(Note(text, is_count=True))
+    if causes["copy"]:
         notes.append(
+            Note("The server repeats itself, from a cache or greedily. Copies count once.")
+        )
+    if reason in ("input_budget", "token_budget"):
+        notes.append(Note(f"The vote was not settled when it reached Adaptive's {reason}."))
+    texts = [sample.sample.text for sample in sides.samples if not sample.missing]
+    if len(texts) > 1 and len(texts[0]) >= LONG_REPLY and len(set(texts)) == 1:
+        text = (
             "Every sample is identical: a cache or greedy decoding may be in the way, "
             "and then agreement means nothing."
         )
+        notes.append(Note(text))
     return notes

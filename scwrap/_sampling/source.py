@@ -4,48 +4,56 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from scwrap._result import Usage
-from scwrap._sample import Sample
+from scwrap._result import Note
+from scwrap._sample import Missing, Sample
+from scwrap._sampling.bill import Bill
+
+# A vote launches nothing new after this many failures in a row, and one more for every two
+# samples that it has.
+FAILURES_IN_A_ROW = 3
 
 
-@dataclass(slots=True)
-class Meter:
-    """The bill so far."""
+@dataclass(slots=True, eq=False)
+class Order:
+    """The samples that the loop wants from one request."""
 
-    input_tokens: int = 0
-    output_tokens: int = 0
-    requests: int = 0
-    answered: int = 0
-    failed: int = 0
+    indices: range
+    #: Called once the request has stopped waiting its turn.
+    under_way: Callable[[], None] = lambda: None
+    #: Called with the samples that it will not ask for after all.
+    hand_back: Callable[[range], None] = lambda _: None
 
-    def usage(self) -> Usage:
-        cancelled = self.requests - self.answered - self.failed
-        return Usage(self.input_tokens, self.output_tokens, self.requests, self.failed, cancelled)
+    def keep(self, samples: int) -> None:
+        """Leave all but the first `samples` to other requests."""
+        self.indices, rest = self.indices[:samples], self.indices[samples:]
+        if rest:
+            self.hand_back(rest)
 
 
 class Source(ABC):
     """Samples of one prompt, for one vote."""
 
     #: Seconds after which a request may be taken for hung.
-    patience: float | None = None
+    hung_after: float | None = None
 
     def __init__(self) -> None:
-        self.meter = Meter()
+        self.bill = Bill()
         #: An error that every further request would meet too. Once it is set, nothing is launched.
-        self.doom: Exception | None = None
+        self.lasting_error: Exception | None = None
+        #: Samples whose attempts have failed since one last arrived, retries included.
+        self.failures_in_a_row = 0
+
+    async def prepare(self) -> None:  # noqa: B027
+        """Find out what must be known before the first request."""
 
     @abstractmethod
-    async def draw(self, indices: range, under_way: Callable[[], None]) -> Sequence[Sample]:
-        """Draw the samples at `indices`, or at least the first of them.
+    async def draw(self, order: Order) -> Sequence[Sample | Missing]:
+        """Draw the first samples of `order`. Any that are left are ordered again."""
 
-        Call `under_way` once the request has stopped waiting its turn.
-        """
-
-    def batch(self) -> int:
-        """The most samples that one request may ask for."""
+    def samples_per_request(self) -> int:
         return 1
 
-    def burst(self) -> int:
+    def most_waiting(self) -> int:
         """The most requests that may be waiting their turn."""
         return 1
 
@@ -53,11 +61,11 @@ class Source(ABC):
         """A guess at the size of the prompt, for budgets until a reply reports it."""
         return 0
 
-    def salvage(self, indices: range) -> Sequence[Sample]:
+    def finished_part(self, order: Order) -> Sequence[Sample | Missing]:
         """The samples that a request had finished when it was cancelled."""
         return ()
 
-    def notes(self) -> Sequence[str]:
+    def notes(self) -> Sequence[Note]:
         return ()
 
 

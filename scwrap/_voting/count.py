@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from scwrap._answers.reading import Kind
 from scwrap._options import Adaptive, VoteOptions
-from scwrap._result import Entry, Method, Result
+from scwrap._result import Entry, Method, Note, Result
 from scwrap._voting.confidence import confidence
 from scwrap._voting.grouping import groups_of, shared_phrase
 from scwrap._voting.ranking import Ranking
@@ -35,9 +35,13 @@ def next_step(
     return "open_ended" if step == "settled" and is_open else step
 
 
-def count(
-    samples: Sequence[ReadSample], options: VoteOptions, *, is_judged: bool = False
-) -> Result[Any]:
+class Count(NamedTuple):
+    result: Result[Any]
+    sides: Sides
+    notes: list[Note]
+
+
+def count(samples: Sequence[ReadSample], options: VoteOptions, *, is_judged: bool = False) -> Count:
     """The outcome of `samples`, which are in launch order."""
     errors = [s.reading.error for s in samples if s.reading.kind is not Kind.BROKEN]
     if errors and errors[0] and all(errors):
@@ -47,7 +51,9 @@ def count(
     tally, answer_of = _tally(sides, sides.ranking) if sides.ranking else ([], {})
     answer = answer_of.get(sides.winner)
     method = "judge" if is_judged else _method(sides, answer)
-    return Result(
+    notes = [Note(sides.weights.note, is_count=True)] if sides.weights.note else []
+    notes += [Note(_NOTES[method])] if method in _NOTES else []
+    result = Result(
         answer=answer,
         declined=sides.kind is Kind.DECLINE,
         text=sides.winner.sample.text,
@@ -60,8 +66,9 @@ def count(
         weighting=sides.weights.scheme,
         method=method,
         field_agreement=_field_agreement(sides),
-        notes=tuple(filter(None, [sides.weights.note, _NOTES.get(method)])),
+        notes=tuple(note.text for note in notes),
     )
+    return Count(result, sides, notes)
 
 
 def _tally(sides: Sides, ranking: Ranking) -> tuple[list[Entry[Any]], dict[ReadSample, Any]]:

@@ -7,19 +7,23 @@ from typing import Any, NamedTuple
 
 from scwrap._answers.reading import Reading
 from scwrap._answers.wording import Wording
-from scwrap._sample import Ballot, Sample
+from scwrap._sample import Ballot, Missing, Sample
 
 _SAMPLE_FIELDS = tuple(field.name for field in fields(Sample))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class ReadSample:
-    """One launched sample. It is not `counted` if it was cancelled once the vote was settled."""
+    """One launched sample. `missing` says why its place is empty, if it is."""
 
     index: int
     sample: Sample
     reading: Reading
-    counted: bool = True
+    missing: Missing | None = None
+
+    @property
+    def is_counted(self) -> bool:
+        return self.missing is None or self.missing.is_counted
 
     @property
     def wording(self) -> Wording:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scwrap._answers.reading import Kind, invalid
+from scwrap._answers.reading import Kind, Reading, broken, invalid
 from scwrap._options import VoteOptions
 from scwrap._voting.ranking import Ranking
 from scwrap._voting.read_sample import Group, ReadSample, grouped
@@ -21,8 +21,10 @@ class Sides:
 
     def __init__(self, samples: Sequence[ReadSample], options: VoteOptions) -> None:
         self.is_median = options.get("aggregate") == "median"
-        self.samples = list(map(_as_score, samples)) if self.is_median else samples
-        self.drawn = sum(sample.counted for sample in samples)
+        self.samples = _without_odd_endings(
+            list(map(_as_score, samples)) if self.is_median else samples
+        )
+        self.drawn = sum(sample.is_counted for sample in samples)
         self.voters = [sample for sample in self.samples if sample.reading.takes_a_side]
         self.weights = weigh(self.voters, options)
         self.decisions: list[Decision] = []
@@ -34,6 +36,12 @@ class Sides:
     @property
     def winner(self) -> ReadSample:
         return self.ranking.winner if self.ranking else max(self.samples, key=_usefulness)
+
+    @property
+    def winning_reading(self) -> Reading:
+        """What the vote says: the winner's reading, in whatever unit its group gives."""
+        group = self.ranking.groups[0].members if isinstance(self.ranking, Texts) else ()
+        return max((each.reading for each in (self.winner, *group)), key=lambda r: r.details)
 
     @property
     def agreement(self) -> float:
@@ -83,6 +91,17 @@ class Sides:
         return ranking
 
 
+def _without_odd_endings(samples: Sequence[ReadSample]) -> Sequence[ReadSample]:
+    """An ending that we do not know may be a fault, or this server's word for a normal one."""
+    odd = {sample for sample in samples if sample.sample.odd_ending}
+    if not odd or not any(s.reading.takes_a_side for s in samples if s not in odd):
+        return samples
+    return [
+        replace(s, reading=broken(f"ended with {s.sample.odd_ending!r}")) if s in odd else s
+        for s in samples
+    ]
+
+
 def _as_score(sample: ReadSample) -> ReadSample:
     """For a median, a record of one number is that number, and text with none is invalid."""
     reading = sample.reading
@@ -94,4 +113,5 @@ def _as_score(sample: ReadSample) -> ReadSample:
 def _usefulness(read: ReadSample) -> tuple[bool, ...]:
     sample = read.sample
     has_content = bool(sample.text.strip() or sample.tool_calls)
-    return read.reading.kind is Kind.INVALID, not sample.error, has_content, not sample.truncated
+    is_invalid = read.reading.kind is Kind.INVALID
+    return not read.missing, is_invalid, not sample.error, has_content, not sample.truncated

@@ -4,42 +4,50 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from scwrap._api.vote import vote
-from scwrap._backends.hazards import Hazard
-from scwrap._result import Result, Usage
+from scwrap._answers.reader import Reader
+from scwrap._answers.reading import Reading, broken
+from scwrap._backends.no_vote import NoVote
+from scwrap._result import Result
 from scwrap._sample import Sample
+from scwrap._sampling.bill import RequestRecord
+from scwrap._voting.count import count
+from scwrap._voting.read_sample import ReadSample
+from scwrap._wrap.internals import http_response_of
 from scwrap._wrap.request import Request
-from scwrap._wrap.results import attach, http_response_of
+from scwrap._wrap.results import attach
+
+_UNREAD = "passed on unread"
 
 
-def send_once(request: Request, hazard: Hazard) -> Any:
-    hazard.warn()
+def send_once(request: Request, why: NoVote) -> Any:
+    why.warn()
 
     def parse(response: Any) -> Any:
-        return attach(request.parsed(response), _result(request, hazard, response))
+        return attach(request.parsed(response), _result(request, why, response))
 
     options = request.http | {"post_parser": parse}
     return request.client.post(request.path, body=request.body, options=options, **request.returns)
 
 
-def label(request: Request, hazard: Hazard, response: Any) -> Any:
+def label(request: Request, why: NoVote, response: Any) -> Any:
     """Give a stream or a raw response, which we have not read, a result that says why."""
     if (http := http_response_of(response)) is not None:
-        attach(http, _result(request, hazard, None))
+        attach(http, _result(request, why, None))
     return response
 
 
-def _result(request: Request, hazard: Hazard, response: Any) -> Result[Any]:
-    wire, body = request.wire, request.body
-    sample, usage = Sample("", error="passed on unread"), Usage(requests=1)
+def _result(request: Request, why: NoVote, response: Any) -> Result[Any]:
+    wire, body, options = request.wire, request.body, request.settings.options
+    record = RequestRecord(range(1), body.get("model"), sent=0, outcome="answered")
+    sample, reading = Sample("", error=_UNREAD), broken(_UNREAD)
     # The call has had its effect, so nothing here may keep its response from the caller.
     with suppress(Exception):
         data = response.to_dict(warnings=False)
-        usage = Usage(*wire.tokens(data.get("usage") or {}), requests=1)
-        sample = wire.samples(data, body)[0]
-    try:
-        answer, fields = request.options.get("answer"), request.options.get("fields")
-        result = vote([sample], prompt=wire.prompt(body), answer=answer, fields=fields)
-    except Exception:
-        result = vote([replace(sample, error="passed on unread")])
-    return replace(result, stop_reason=hazard.reason, usage=usage, notes=(hazard.note,))
+        record.tokens = wire.tokens(data.get("usage") or {})
+        if isinstance(first := wire.samples(data, body)[0], Sample):
+            sample = first
+            reader = Reader(wire.prompt(body), options.get("answer"), options.get("fields"))
+            if isinstance(read := reader.read(sample), Reading) and not read.error:
+                reading = read
+    result = count([ReadSample(0, sample, reading)], {}).result
+    return replace(result, stop_reason=why.reason, usage=record.usage, notes=(why.note,))

@@ -1,25 +1,36 @@
 """A completion call, as the SDK hands it to `client.post`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from scwrap._backends.anthropic_messages import Messages
-from scwrap._backends.hazards import Hazard, hazard
-from scwrap._backends.openai_chat import Chat, Completions
-from scwrap._backends.openai_responses import Responses
-from scwrap._backends.sdk import plain_body, speaking_sse
-from scwrap._backends.wire import Format, Json
+from scwrap._backends.formats.base import Format, Json
+from scwrap._backends.formats.chat import Chat, Completions
+from scwrap._backends.formats.messages import Messages
+from scwrap._backends.formats.responses import Responses
+from scwrap._backends.no_vote import NoVote, why_no_vote
 from scwrap._options import WrapOptions
+from scwrap._sampling.loop import Judge
+from scwrap._wrap import internals
+from scwrap._wrap.results import attach, result_of
+from scwrap._wrap.transport import speaking_sse
 
 _FORMATS = {wire.path: wire for wire in (Chat(), Completions(), Responses(), Messages())}
 _BATCHES = ("/batches", "/v1/messages/batches")
 
 
+class Settings(NamedTuple):
+    """What `wrap` gives a client."""
+
+    options: WrapOptions
+    judge: Judge | None
+    run_blocking: Callable[[Coroutine[Any, Any, Any]], Any]
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     client: Any
-    options: WrapOptions
+    settings: Settings
     wire: Format
     path: str
     body: Json
@@ -29,29 +40,40 @@ class Request:
     returns: Json
     #: What the SDK's `parse` methods do to a response.
     parse: Callable[[Any], Any] | None
-    hazard: Hazard | None
+    no_vote: NoVote | None
 
     def parsed(self, response: Any) -> Any:
         return self.parse(response) if self.parse else response
 
+    def returned(self, http_response: Any) -> Any:
+        """What the caller gets for an HTTP response that carries a vote."""
+        result = result_of(http_response)
+
+        def parse(response: Any) -> Any:
+            return attach(self.parsed(response), result)
+
+        return internals.as_returned(
+            self.client, http_response, self.path, self.http, self.returns, parse
+        )
+
 
 def intercept(
-    client: Any, options: WrapOptions, path: str, arguments: Mapping[str, Any]
+    client: Any, settings: Settings, path: str, arguments: Mapping[str, Any]
 ) -> Request | None:
     """The completion that `client.post(path, **arguments)` asks for, if it asks for one."""
     route = "/" + path.partition("?")[0].strip("/")
     if route not in _FORMATS or not isinstance(arguments.get("body"), Mapping):
         if route in _FORMATS or route in _BATCHES:
-            Hazard("not_votable", "a batch" if route in _BATCHES else "a body of bytes").warn()
+            NoVote("not_votable", "a batch" if route in _BATCHES else "a body of bytes").warn()
         return None
     http = dict(arguments.get("options") or {})
     parse, extra = http.pop("post_parser", None), http.pop("extra_json", None) or {}
-    body = plain_body(client, {**arguments["body"], **extra})
+    body = internals.body_as_sent(client, {**arguments["body"], **extra})
     returns = {
         "cast_to": arguments["cast_to"],
         "stream": arguments.get("stream", False),
         "stream_cls": arguments.get("stream_cls"),
     }
-    risk = hazard(body, billed_tools=options.get("billed_tools", False))
-    client = client if risk else speaking_sse(client)
-    return Request(client, options, _FORMATS[route], path, body, http, returns, parse, risk)
+    no_vote = why_no_vote(body, billed_tools=settings.options.get("billed_tools", False))
+    client = client if no_vote else speaking_sse(client)
+    return Request(client, settings, _FORMATS[route], path, body, http, returns, parse, no_vote)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from scwrap._result import Result
+from scwrap._wrap.internals import http_response_of
 
 # The SDKs leave attributes with a leading underscore out of their dumps.
 _NAME = "_scwrap_result"
@@ -13,12 +14,6 @@ def attach(response: Any, result: Result[Any]) -> Any:
     with suppress(AttributeError):  # The caller asked for a plain dict.
         setattr(response, _NAME, result)
     return response
-
-
-def http_response_of(response: object) -> Any:
-    """The HTTP response under one of the SDK's streams or raw responses, else None."""
-    names = ("http_response", "response", "_response")
-    return next((found for name in names if (found := getattr(response, name, None))), None)
 
 
 def result_of(response: object) -> Result[Any]:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from scwrap._answers.markup import plain
+from scwrap._answers.markup import without_markup
 
 _MAX_DEPTH = 100
 _MAX_TRIES = 50  # Openings that lead to no JSON.
@@ -92,7 +92,7 @@ def line_fields(text: str) -> dict[str, Any]:
     fenced = re.search(r"```ya?ml\n([^`]++)", text)
     fields = {}
     for line in filter(None, (fenced[1] if fenced else text.removeprefix("---")).split("\n")):
-        if not (match := _LINE_FIELD.fullmatch(plain(line).removeprefix("- "))):
+        if not (match := _LINE_FIELD.fullmatch(without_markup(line).removeprefix("- "))):
             return {}
         fields[match[1].lower()] = _value(match[2].partition(" # ")[0].strip("' "))
     return fields

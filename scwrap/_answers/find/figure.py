@@ -6,7 +6,7 @@ from itertools import takewhile
 from scwrap._answers.find.prose import RESULT, number_in
 from scwrap._answers.find.reply import Reply
 from scwrap._answers.find.spans import exactly
-from scwrap._answers.markup import plain
+from scwrap._answers.markup import without_markup
 from scwrap._answers.question import Question
 from scwrap._answers.reading import Value
 from scwrap._answers.words import stems
@@ -35,7 +35,9 @@ def figure(reply: Reply) -> Value | None:
     if asks and question.has_figures and is_brief:
         return _calculated(reply)
     may_end = asks or (question.has_figures and (question.wants_fact or reply.concludes))
-    ends_on_result = (may_end if question.known else is_brief) and RESULT.search(plain(last)[-200:])
+    ends_on_result = (may_end if question.known else is_brief) and RESULT.search(
+        without_markup(last)[-200:]
+    )
     if ends_on_result and (question.has_figures or not asks):
         return _figure_in(last, question, sure=not question.known)
     sentences = [last if reply.concludes else first, *[last] * bool(ends_on_result)] if asks else []
@@ -60,8 +62,8 @@ def _on_topic(sentence: str, question: Question) -> bool:
 
 
 def _figure_in(sentence: str, question: Question, *, sure: bool) -> Value | None:
-    whole = number_in(plain(sentence), question, sure=sure)
-    bold = (number_in(plain(span), question) for span in _BOLD.findall(sentence)[::-1])
+    whole = number_in(without_markup(sentence), question, sure=sure)
+    bold = (number_in(without_markup(span), question) for span in _BOLD.findall(sentence)[::-1])
     stressed = next(filter(None, bold), None)
     # The whole sentence may give the same figure with its bound or direction.
     return whole if not stressed or (whole and whole.shown.endswith(stressed.shown)) else stressed

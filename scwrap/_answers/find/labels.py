@@ -6,7 +6,7 @@ from scwrap._answers.find.declines import DECLINING
 from scwrap._answers.find.prose import label_in, labels_affirmed
 from scwrap._answers.find.reply import Reply
 from scwrap._answers.find.statements import statements
-from scwrap._answers.markup import plain, trim
+from scwrap._answers.markup import trim, without_markup
 from scwrap._answers.question import Question
 from scwrap._answers.reading import Value
 from scwrap._answers.values.choices import mentioned, options_in
@@ -40,7 +40,7 @@ def label(reply: Reply) -> Value | None:
     labels = (*question.labels, *("yes", "no", "true", "false") * question.wants_truth)
     if question.wants_number or question.options or not labels:
         return None
-    closing = list(map(plain, reply.closing[:2]))
+    closing = list(map(without_markup, reply.closing[:2]))
     sentences = [*closing[:1], reply.opening, *closing[1:]]
     if reply.lead.count(" ") < 2 or re.fullmatch(r"Th\w++(?: \w++){2,5}\.", reply.opening):
         ahead = int(reply.concludes)  # The verdict comes before its reasons.
@@ -71,7 +71,7 @@ def several_labels(text: str, question: Question) -> set[str] | None:
         return None
     if text.isupper() and set(text) <= question.options.keys():
         return set(text)  # As in "ACD".
-    clauses = [plain(x) for x in re.split(r"\n|(?<=[a-z)]\.) |; | but ", text[-3_000:])]
+    clauses = [without_markup(x) for x in re.split(r"\n|(?<=[a-z)]\.) |; | but ", text[-3_000:])]
     clauses = [clause for clause in clauses if not _LEFT_OUT.search(clause)]
     if question.options:
         letters = {
@@ -85,6 +85,6 @@ def several_labels(text: str, question: Question) -> set[str] | None:
         found = {x for head in heads for x in labels_affirmed(head, question.labels)}
     else:
         items = re.split(r"[,;\n]|\band\b", text.rpartition(":")[2])
-        found = {trim(plain(item)).lstrip("-•* ").lower() for item in items} - {""}
+        found = {trim(without_markup(item)).lstrip("-•* ").lower() for item in items} - {""}
         found = found - {"none"} if all(item.count(" ") < 3 for item in found) else set()
     return found if found or re.match(r"(?i)\W*+(?:none\b|no \w++ appl|$)", text) else None

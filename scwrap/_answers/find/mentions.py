@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from scwrap._answers.find.declines import past_disclaimer
 from scwrap._answers.find.prose import FIGURE, figure_at
 from scwrap._answers.find.reply import Reply
-from scwrap._answers.markup import plain
+from scwrap._answers.markup import without_markup
 from scwrap._answers.question import Question
 from scwrap._answers.wording import DENIAL, UNSPACED, Mention
 from scwrap._answers.words import GLUE, NEGATION, listed, singular, stems
@@ -55,7 +55,7 @@ def mentions_in(reply: Reply) -> list[Mention]:
     stress = 1.0
     for sentence in sentences:
         marked = re.sub(r"\*\*([^*]{1,60})\*\*", "\0\\1\0", sentence[:400])
-        found = list(_in_sentence(plain(marked), stress, reply.question))
+        found = list(_in_sentence(without_markup(marked), stress, reply.question))
         mentions += found
         stress *= LATER_SENTENCE if found else 1
     return mentions

@@ -5,7 +5,7 @@ import re
 from scwrap._answers.find.prose import affirmed, number_in
 from scwrap._answers.find.reply import ENDING, Reply
 from scwrap._answers.find.spans import exactly
-from scwrap._answers.markup import SENTENCE_END, plain
+from scwrap._answers.markup import SENTENCE_END, without_markup
 from scwrap._answers.question import Question
 from scwrap._answers.reading import Value
 from scwrap._answers.values.choices import chosen, labels_in, options_in
@@ -62,7 +62,7 @@ def _introduced_option(text: str, question: Question) -> Value | None:
 
 def _closing_option(reply: Reply, is_survey: bool) -> Value | None:
     question = reply.question
-    for place, sentence in enumerate(map(plain, reply.closing)):
+    for place, sentence in enumerate(map(without_markup, reply.closing)):
         value = _named(sentence, question) or (None if place else number_in(sentence, question))
         if value and value.kind == "choice":
             return value
@@ -76,7 +76,9 @@ def _praised_option(text: str, question: Question) -> Value | None:
     items = set()
     for line in filter(_PRAISE.search, reversed(text.split("\n"))):
         item = _ITEM.match(line)
-        for sentence in map(plain, filter(_PRAISE.search, SENTENCE_END.split(line)[:-20:-1])):
+        for sentence in map(
+            without_markup, filter(_PRAISE.search, SENTENCE_END.split(line)[:-20:-1])
+        ):
             if item and item[1] in question.options and not _REJECTION.search(sentence):
                 items.add(item[1])
             elif not items and (value := _named(sentence, question)):

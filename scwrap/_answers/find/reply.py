@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from scwrap._answers.markup import SENTENCE_END, plain
+from scwrap._answers.markup import SENTENCE_END, without_markup
 from scwrap._answers.question import Question
 from scwrap._answers.values.records import CODE
 
@@ -75,7 +75,7 @@ class Reply:
     @cached_property
     def opening(self) -> str:
         """The first sentence, in plain text."""
-        return plain("".join(self.sentences[:1])).lstrip("# ")
+        return without_markup("".join(self.sentences[:1])).lstrip("# ")
 
     @cached_property
     def lead(self) -> str:

@@ -4,7 +4,7 @@ import re
 
 from scwrap._answers.find.declines import DECLINING
 from scwrap._answers.find.prose import RESULT, label_in, number_in
-from scwrap._answers.markup import SENTENCE_END, plain, trim
+from scwrap._answers.markup import SENTENCE_END, trim, without_markup
 from scwrap._answers.question import Question
 from scwrap._answers.reading import HEDGE, Value
 from scwrap._answers.values.choices import choice, option_with
@@ -33,7 +33,7 @@ _EMPHASISED = re.compile(r"\*\*([^*\n]++)\*\*(?!\w)(?!,? (?:and|or) |, ?\*)")
 
 
 def read_span(span: str, question: Question, *, formal: bool) -> Value | None:
-    text = plain(span) if len(span) <= 20 * MAX_PARSED else span
+    text = without_markup(span) if len(span) <= 20 * MAX_PARSED else span
     if _PLACEHOLDER.fullmatch(trim(text)):
         return None
     if len(text) > MAX_PARSED and not SENTENCE_END.search(text, 0, MAX_PARSED):
@@ -44,7 +44,7 @@ def read_span(span: str, question: Question, *, formal: bool) -> Value | None:
     claim = _REASON.split(sentence, maxsplit=1)[0]
     cuts = [text, sentence, claim, _ASIDE.split(claim, maxsplit=1)[0]]
     if bold := _EMPHASISED.match(span):
-        cuts.append(plain(bold[1]))
+        cuts.append(without_markup(bold[1]))
     for cut in dict.fromkeys(cuts):
         if value := exactly(cut, question):
             return value

@@ -11,7 +11,7 @@ from scwrap._answers.find.option import option
 from scwrap._answers.find.reply import ENDING, Reply
 from scwrap._answers.find.spans import exactly, read_span
 from scwrap._answers.find.statements import MAX_STATEMENTS, span_at, statements
-from scwrap._answers.markup import SENTENCE_END, plain, trim
+from scwrap._answers.markup import SENTENCE_END, trim, without_markup
 from scwrap._answers.question import Question
 from scwrap._answers.reading import Value
 from scwrap._answers.values.parse import phrase
@@ -136,7 +136,7 @@ def _bare(reply: Reply) -> Value | None:
     """A reply that is nothing but a value."""
     if "\n" in reply.text or len(reply.text) > ENDING:
         return phrase(reply.text) if reply.text.isdecimal() else None
-    value = exactly(plain(reply.text), reply.question)
+    value = exactly(without_markup(reply.text), reply.question)
     # "Option A is wrong" is about A, and not for it.
     is_remark = value and value.kind == "choice" and re.search(r" is |^\w\w++ \w [a-z]", reply.text)
     return None if is_remark else value
@@ -165,7 +165,7 @@ def _line(line: str, question: Question) -> Value | None:
         or re.match(r"\s*+(?:[-*•|#]++|\d++[.)]|\(?[A-Z][.):]) ", line)
     ):
         return None  # An item of a list, or a heading.
-    text = plain(line)
+    text = without_markup(line)
     is_word = re.fullmatch(r"[^\W\d][\w-]{0,30}", text) and question.known and not question.options
     return None if "=" in text else exactly(text, question) or (phrase(text) if is_word else None)
 
@@ -174,7 +174,7 @@ def short_phrase(reply: Reply) -> Value | None:
     """A reply that is a name, a label or a list of them, with no sentence around it."""
     if "\n" in reply.text or len(reply.text) > ENDING:
         return None
-    text = plain(reply.text)
+    text = without_markup(reply.text)
     said = text.lower().strip(".!").split()
     is_list = 3 * text.count(",") >= len(said)
     longest = (

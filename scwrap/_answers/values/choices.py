@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from scwrap._answers.markup import plain, trim
+from scwrap._answers.markup import trim, without_markup
 from scwrap._answers.options import NOUNS
 from scwrap._answers.question import Question
 from scwrap._answers.reading import HEDGE, Value
@@ -105,7 +105,10 @@ def option_with(value: Value, question: Question) -> Value | None:
 
 @lru_cache(maxsize=16)
 def _values(question: Question) -> list[tuple[str, Value]]:
-    return [(label, value_of(plain(body), question)) for label, body in question.options.items()]
+    return [
+        (label, value_of(without_markup(body), question))
+        for label, body in question.options.items()
+    ]
 
 
 def labels_in(sentence: str, question: Question) -> list[str]:
@@ -117,7 +120,7 @@ def labels_in(sentence: str, question: Question) -> list[str]:
 def options_in(sentence: str, question: Question) -> list[str]:
     """The options whose text is in plain `sentence`."""
     bodies = {
-        str(phrase(trim(plain(body))).key): label
+        str(phrase(trim(without_markup(body))).key): label
         for label, body in question.options.items()
         if re.search(r"[^\W\d]{2}", body)
     }

@@ -1,0 +1,142 @@
+"""Many votes that share a model, its limits and perhaps a file of samples."""
+
+import math
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from scwrap._api.complete import Completer
+from scwrap._api.health import Health
+from scwrap._api.models import Model
+from scwrap._datasets.saved import GREEDY, Saved, SavedPrompt
+from scwrap._digest import digest
+from scwrap._messages import Prompt, as_messages
+from scwrap._options import Adaptive, ModelOptions
+from scwrap._result import Usage
+from scwrap._sample import Sample
+from scwrap._sampling.loop import Vote
+from scwrap._voting.stopping import FEW
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+CONCURRENCY = 64
+# Votes under way when the caller has lifted the limit on requests.
+WIDEST = 256
+PLACEHOLDER = "{question}"
+# These carry credentials, and a new key must not stand in the way of a resume.
+_CREDENTIALS = ("extra_headers", "extra_query", "api_key", "headers")
+
+
+class Job:
+    def __init__(self, model: Model, answer: object, options: Mapping[str, Any]) -> None:
+        self.completer = Completer(model, answer, {"concurrency": CONCURRENCY, **options})
+        self.rule = self.completer.options.get("n", Adaptive())
+        self.most = self.rule.max if isinstance(self.rule, Adaptive) else self.rule
+        self.saved: Saved | None = None
+        #: What would make another run's samples unfit for this one. It holds no secret.
+        self.settings: dict[str, Any] = {}
+        #: The bill so far, with that of prompts that failed.
+        self.usage = Usage()
+        self.health = Health(lambda prompt: self._hold(prompt, {"n": 1, "on_sample": None}))
+        self._slots: int | None = None
+        self._shares_requests = False
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    async def start(self) -> None:
+        """Meet whatever would fail every prompt and costs nothing to find out."""
+        completer = self.completer
+        call = completer.call(PLACEHOLDER)
+        await completer.backend.source(call)
+        identity, self._slots = await completer.backend.start()
+        params = {
+            name: value if isinstance(value, int | float) else f"sha256:{digest(value)}"
+            for name, value in sorted(completer.params.items())
+            if name not in _CREDENTIALS and value is not None
+        }
+        temperature = completer.options.get("temperature")
+        self.settings = {
+            **identity,
+            "messages": call.messages,
+            "temperature": temperature,
+            **params,
+        }
+
+    def window(self) -> int:
+        """How many votes to have under way."""
+        options = self.completer.options
+        room = min(options.get("concurrency") or WIDEST, self._slots or math.inf)
+        if not (timeout := options.get("timeout")):
+            return int(room)
+        # A vote's clock runs while it waits its turn, so only those that can go are begun.
+        room = min(room, (options.get("rate_limit") or math.inf) * min(timeout, 60) / 60)
+        samples = self.rule if isinstance(self.rule, int) else FEW
+        return max(1, int(room if self._shares_requests and not self._slots else room / samples))
+
+    def save_to(self, path: FilePath) -> Saved:
+        self.saved = self._exits.enter_context(Saved(Path(path), self.settings))
+        return self.saved
+
+    def claim(self, prompt: Prompt) -> SavedPrompt:
+        """What is saved for `prompt`. A prompt that cannot be sent is refused here."""
+        messages = as_messages(prompt)
+        if self.saved is None:
+            return SavedPrompt("")
+        return self.saved.claim(prompt if isinstance(prompt, str) else messages)
+
+    def missing(self, kept: SavedPrompt) -> int:
+        """The most samples that the vote on a prompt may still draw."""
+        return 0 if self._ending(kept) else self.most - len(self._usable(kept))
+
+    async def answer(self, prompt: Prompt) -> Vote:
+        return await self.vote(prompt, self.claim(prompt))
+
+    async def vote(self, prompt: Prompt, kept: SavedPrompt, **facts: object) -> Vote:
+        """`facts` are saved with the prompt."""
+        if self.saved is None:
+            return await self.health.watch(prompt, partial(self._hold, prompt, {}))
+        self.saved.note(kept, question=prompt, **facts)
+        samples = self._usable(kept)
+        if ending := self._ending(kept):
+            vote = await self._hold(prompt, {"n": len(samples)}, saved=samples)
+            return replace(vote, result=replace(vote.result, stop_reason=ending))
+        keep = partial(self.saved.add, kept)
+        hold = partial(self._hold, prompt, {}, saved=samples, on_paid=keep)
+        vote = await self.health.watch(prompt, hold)
+        is_whole = vote.result.stop_reason != "timeout" and not vote.lost
+        if is_whole and isinstance(self.rule, Adaptive):
+            # A budget counts what one vote has spent, so a resume would spend it all again.
+            self.saved.note(kept, ended=vote.result.stop_reason, rule=repr(self.rule))
+        return vote
+
+    async def greedy(self, prompt: Prompt, kept: SavedPrompt) -> Vote:
+        def keep(_: int, sample: Sample) -> None:
+            if self.saved:
+                self.saved.add(kept, GREEDY, sample)
+
+        saved = {0: kept.greedy} if kept.greedy else None
+        return await self._hold(prompt, {"n": 1, "temperature": 0}, saved=saved, on_paid=keep)
+
+    async def _hold(self, prompt: Prompt, changes: ModelOptions, **saving: Any) -> Vote:
+        vote = await self.completer.vote(prompt, changes, **saving)
+        usage = vote.result.usage
+        self.usage += usage
+        new = len(vote.result.samples) - len(saving.get("saved") or ())
+        self._shares_requests |= 0 < usage.requests < new and not vote.error
+        return vote
+
+    def _usable(self, kept: SavedPrompt) -> dict[int, Sample]:
+        return {index: sample for index, sample in kept.samples.items() if index < self.most}
+
+    def _ending(self, kept: SavedPrompt) -> Any:
+        same_rule = kept.samples and kept.facts.get("rule") == repr(self.rule)
+        return kept.facts.get("ended") if same_rule else None

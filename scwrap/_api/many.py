@@ -1,0 +1,61 @@
+"""`complete_many`: many votes under one set of limits, saved as they go."""
+
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping, Sized
+from contextlib import aclosing
+from typing import Any, Unpack
+
+from scwrap._api.job import FilePath, Job
+from scwrap._api.models import Model
+from scwrap._api.progress import ticking
+from scwrap._api.window import Items, as_finished
+from scwrap._messages import Prompt
+from scwrap._options import CompleteOptions
+from scwrap._result import Result
+
+
+def complete_many(
+    prompts: Items[Prompt],
+    model: Model,
+    *,
+    save: FilePath | None = None,
+    progress: bool = False,
+    answer: object = None,
+    **options: Unpack[CompleteOptions],
+) -> AsyncGenerator[tuple[int, Result[Any] | Exception], None]:
+    """Vote on each prompt, and yield `(index, outcome)` as each vote ends.
+
+    The outcome is a `Result`, or the error of a prompt that failed. An error that every prompt
+    would meet, such as a bad key, is raised once the finished results have been yielded.
+
+    Args:
+        prompts: Any iterable or async iterable. It is read only as fast as the votes go.
+        model: As for `complete`.
+        save: A file that gets each sample as it arrives. Samples in it are not drawn again.
+        progress: Show a bar on standard error.
+        answer, **options: As for `complete`. `concurrency` (64 by default) and `rate_limit` hold
+            for the run as a whole, and `timeout` for each vote.
+    """
+    if isinstance(prompts, str | bytes | Mapping) or not isinstance(
+        prompts, Iterable | AsyncIterable
+    ):
+        raise TypeError(
+            f"prompts must be an iterable of prompts, not {type(prompts).__name__}. "
+            "For one prompt, use scwrap.complete."
+        )
+    return _votes(Job(model, answer, options), prompts, save, progress)
+
+
+async def _votes(
+    job: Job, prompts: Items[Prompt], save: FilePath | None, progress: bool
+) -> AsyncGenerator[tuple[int, Result[Any] | Exception], None]:
+    with job:
+        await job.start()
+        if save is not None:
+            job.save_to(save)
+        votes = as_finished(prompts, job.answer, job.window)
+        with ticking(progress, len(prompts) if isinstance(prompts, Sized) else None) as tick:
+            async with aclosing(votes):
+                async for index, outcome in votes:
+                    tick()
+                    yield index, outcome if isinstance(outcome, Exception) else outcome.result
+        await job.health.finish()

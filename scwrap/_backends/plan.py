@@ -1,0 +1,140 @@
+"""How one vote's requests go out: what is added, how many samples each has, and which go first."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+
+from scwrap._backends.additions import (
+    Addition,
+    is_marked_for_caching,
+    logprob_params,
+    stream_additions,
+    temperature_addition,
+)
+from scwrap._backends.formats.base import Body, Format
+from scwrap._backends.negotiation import Negotiation
+from scwrap._backends.providers.lookup import by_model
+from scwrap._backends.transport import Transport
+from scwrap._backends.variety import MANY_REPEATS, TEMPERATURE, temperature_for
+from scwrap._options import Adaptive, ModelOptions
+from scwrap._sampling.source import rough_tokens
+
+# Requests for one sample each that may go before a first response shows what the server is.
+UNTIL_KNOWN = 8
+
+_PROMPT = ("messages", "prompt", "tools", "functions")
+
+
+class Plan:
+    """`sets_temperature` says that a missing temperature is ours to choose, not the server's."""
+
+    def __init__(
+        self,
+        wire: Format,
+        transport: Transport,
+        body: Body,
+        options: ModelOptions,
+        additions: Mapping[str, Addition] = {},
+        *,
+        sets_temperature: bool = False,
+    ) -> None:
+        if options.get("weighting") == "logprob" and not wire.is_tunable:
+            raise ValueError('Anthropic gives no logprobs. Use weighting="auto" or "majority".')
+        self.wire, self.transport, self.body, self.options = wire, transport, body, options
+        self.notes: list[str] = []
+        endpoint, rule = transport.endpoint, options.get("n")
+        self.profile = profile = by_model(endpoint.profile, body.get("model"))
+        # What a model takes depends on how much it reasons, and on whether it has tools.
+        setting = body.get("model"), body.get("reasoning_effort"), body.get("reasoning")
+        self.lessons = endpoint.lessons[wire.path, *map(str, setting), bool(body.get("tools"))]
+        self.callers_n = max(body["n"], 1) if isinstance(body.get("n"), int) else 1
+        self.is_alone = rule == 1 and self.callers_n == 1
+
+        # An eager vote acts on each sample as it ends, and one request's samples end together.
+        is_eager = isinstance(rule, Adaptive) and rule.eager
+        goes_singly = is_eager and not profile.ask_capacity and self.callers_n == 1
+        self._takes_n = wire.allows_n(body) and not goes_singly
+        self._prompt_bytes = 0
+        self._is_n_safe = profile.safe_prompt_bytes is None or not self._takes_n or self.is_alone
+        if not self._is_n_safe:
+            prompt = "".join(str(body[name]) for name in _PROMPT if body.get(name))
+            self._prompt_bytes = len(prompt.encode(errors="replace"))
+            self._is_n_safe = self._prompt_bytes <= (profile.safe_prompt_bytes or 0)
+        self._is_cache_cold = not self.is_alone and is_marked_for_caching(body)
+
+        additions = {**additions, **self._temperature(sets_temperature)}
+        params = (
+            {} if options.get("weighting") == "majority" else logprob_params(wire, profile, body)
+        )
+        self.adds_logprobs = bool(params)
+        self.has_callers_logprobs = wire.is_tunable and not wire.logprob_params(body)
+        if options.get("weighting") == "logprob":  # A refusal must come before any bill.
+            body = {**body, **params}
+        elif params:
+            additions["logprobs"] = Addition(params)
+        # Streams cost CPU. They pay where requests get cancelled, which only closing a stream
+        # does for certain, and where we need to see a response begin.
+        may_cancel = profile.needs_stream or is_eager or options.get("timeout") is not None
+        wants_stream = rule != 1 and (may_cancel or self._is_cache_cold)
+        additions |= stream_additions(wire, profile, body, wants_stream=wants_stream)
+        self.terms = Negotiation(body, additions, self.lessons)
+
+    @cached_property
+    def prompt_tokens(self) -> int:
+        return rough_tokens(str(self.body))
+
+    @property
+    def may_be_greedy(self) -> bool:
+        """Whether a missing temperature could be the cause of repeats, and we could send one."""
+        is_possible = self.wire.is_tunable and self.profile.default_decoding != "random"
+        return is_possible and not self.is_alone and "temperature" not in self.lessons.refused
+
+    @property
+    def ahead(self) -> int | None:
+        """How many requests go before any response has begun, if the others must wait for that."""
+        if self._is_cache_cold:
+            return 1
+        if self._is_n_safe:
+            return None
+        return UNTIL_KNOWN if self.profile.is_guess else 1
+
+    def samples_per_request(self) -> int:
+        endpoint = self.transport.endpoint
+        is_streamed = self.body.get("stream") or self.terms.adds("stream")
+        hides_usage = endpoint.profile.needs_stream and not endpoint.profile.is_guess
+        if not (self._takes_n and self._is_n_safe) or (hides_usage and not is_streamed):
+            return 1
+        return min(self.terms.largest_n(), endpoint.limits.slots or self.profile.most_samples)
+
+    async def measure(self) -> None:
+        """Where the server can say, learn whether the prompt fits, so that it is read once."""
+        endpoint, fetch = self.transport.endpoint, self.transport.fetch
+        with suppress(Exception):  # The first request will meet any error, and report it.
+            await endpoint.learn_capacity(fetch)
+            room = endpoint.capacity and endpoint.capacity.prompt_tokens
+            if room and not self._is_n_safe and self.profile.count_tokens:
+                size: int | None = self._prompt_bytes  # No token is shorter than a byte.
+                if self._prompt_bytes > room:
+                    size = await self.profile.count_tokens(fetch, self.body)
+                self._is_n_safe = size is not None and size <= room
+
+    def has_begun(self) -> None:
+        """A response shows that the prompt fits, and that the cache holds it."""
+        self._is_n_safe, self._is_cache_cold = True, False
+
+    def add_temperature(self) -> None:
+        self.terms.additions["temperature"] = temperature_addition(self.body, TEMPERATURE)
+
+    def _temperature(self, is_ours: bool) -> dict[str, Addition]:
+        given = self.body.get("temperature")
+        is_greedy = self.profile.default_decoding == "greedy" or (
+            self.lessons.repeats >= MANY_REPEATS and not self.lessons.has_varied
+        )
+        may_be_greedy = self.wire.is_tunable and (is_ours or (is_greedy and not self.is_alone))
+        temperature = temperature_for(given, self.options, may_be_greedy=may_be_greedy)
+        if temperature is None:
+            return {}
+        if given is None and not self.wire.is_tunable:
+            self.notes.append("Anthropic takes no temperature, so none was sent.")
+            return {}
+        return {"temperature": temperature_addition(self.body, temperature)}
