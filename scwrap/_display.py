@@ -1,11 +1,15 @@
 """A result as HTML, for notebooks. Whatever a model wrote is escaped."""
 
+from __future__ import annotations
+
 import json
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from scwrap._result import Result
 from scwrap._sample import Ballot
+
+if TYPE_CHECKING:
+    from scwrap._result import Result
 
 MOST_BARS = 12
 MOST_PATHS = 40

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields
+from operator import add, attrgetter
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from scwrap._sample import Ballot, Sample, ToolCall
@@ -60,7 +61,8 @@ class Usage:
     reasoning_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
+        counts = attrgetter(*self.__slots__)
+        return Usage(*map(add, counts(self), counts(other)))
 
     @property
     def total_tokens(self) -> int:

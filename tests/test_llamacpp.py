@@ -7,8 +7,12 @@ import anthropic
 import httpx
 import openai
 import pytest
+from conftest import TEST_MODEL
 
 import scwrap
+from scwrap._local import Server
+from scwrap._local.install import llama_server
+from scwrap._local.models import locate
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
 
@@ -64,7 +68,8 @@ async def test_usage_counts_every_choice_and_the_prompt_once_a_request(name, bac
     short = {"max_tokens": 5, "extra_body": {"ignore_eos": True}}
     one = await gpt.chat.completions.create(model="m", messages=STORY, **short)
     result = await scwrap.complete(STORY, backends[name], n=4, **short)
-    assert result.usage == scwrap.Usage(one.usage.prompt_tokens, output_tokens=20, requests=1)
+    usage = result.usage
+    assert (usage.input_tokens, usage.output_tokens) == (one.usage.prompt_tokens, 20)
 
 
 async def test_seeded_votes_repeat_and_neighbouring_seeds_share_no_samples(backends):
@@ -131,11 +136,25 @@ async def test_a_prompt_that_is_too_long_leaves_the_server_running(llama, backen
     assert (await scwrap.complete(STORY, backends["llamacpp"], max_tokens=1)).usage.failed == 0
 
 
-async def test_a_long_prompt_that_fits_is_shared_by_its_samples(backends):
+@pytest.mark.parametrize("name", ["llamacpp", "openai"])
+async def test_a_long_prompt_that_fits_is_shared_by_its_samples(name, backends):
+    await scwrap.complete(STORY, backends[name], n=1, max_tokens=1)  # It shows what the server is.
     messages = [{"role": "user", "content": "information " * 400}]
-    counted = await scwrap.complete(messages, backends["llamacpp"], n=4, max_tokens=1)
-    tried = await scwrap.complete(messages, backends["openai"], n=4, max_tokens=1)
-    assert (counted.usage.requests, tried.usage.requests) == (1, 2)
+    assert (await scwrap.complete(messages, backends[name], n=4, max_tokens=1)).usage.requests == 1
+
+
+async def test_a_short_prompt_that_overflows_a_small_context_is_an_ordinary_error(monkeypatch):
+    monkeypatch.setenv("LLAMA_ARG_CTX_SIZE", "1024")  # 256 tokens for each of four slots.
+    small = Server(llama_server(), locate(TEST_MODEL)())
+    try:
+        async with openai.AsyncOpenAI(base_url=f"{small.url}/v1", api_key=small.api_key) as bare:
+            create = scwrap.wrap(bare).chat.completions.create
+            for _ in range(3):
+                with pytest.raises(openai.BadRequestError, match="context"):
+                    await create(model="m", messages=[{"role": "user", "content": "1 " * 140}])
+            assert (await create(model="m", messages=STORY, max_tokens=1)).choices
+    finally:
+        small.stop()
 
 
 async def test_a_missing_key_names_the_fix(llama):

@@ -337,7 +337,7 @@ def test_the_log_is_shown_as_plain_text_without_the_key(model, fake_server, tmp_
     body = r"sys.exit('\x1b[31mno\x1b[0m\x07 room ' + os.environ['LLAMA_API_KEY'])"
     monkeypatch.setenv("PATH", fake_server(body))
     (tmp_path / "a.gguf").write_bytes(b"GGUF")
-    with pytest.raises(RuntimeError, match=r"(?s)status 1.*log ends:\nno room \[key\]$"):
+    with pytest.raises(RuntimeError, match=r"(?s)status 1.*log ends:\n\\x1b.*no.* room \[key\]$"):
         serve(str(tmp_path / "a.gguf"))
 
 

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import scwrap
@@ -52,6 +53,21 @@ def test_imports_point_down_the_layers():
     ours = {(part, name.split(".")[1]) for part, name in imports() if name.startswith("scwrap.")}
     assert {(part, other) for part, other in ours if height[other] > height[part]} == set()
     assert ("_backends", "_voting") not in ours
+
+
+def test_no_imports_go_in_a_circle():
+    """Those for a type checker alone aside."""
+    needs = {}
+    for path in (ROOT / "scwrap").rglob("*.py"):
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        run = [x for x in ast.parse(path.read_text("utf-8")).body if not isinstance(x, ast.If)]
+        nodes = [x for part in run for x in ast.walk(part) if isinstance(x, ast.ImportFrom)]
+        needs[name] = {node.module for node in nodes}
+    assert needs.keys() <= set(TopologicalSorter(needs).static_order())
+
+
+def test_files_in_private_packages_have_no_underscore_of_their_own():
+    assert [p.name for p in (ROOT / "scwrap").glob("_*/**/_*") if not p.name.startswith("__")] == []
 
 
 def test_the_core_does_no_io():

@@ -43,3 +43,8 @@ async def usage(client: AsyncOpenAI) -> None:
     assert_type(await scwrap.complete("?", model="local", answer=measure), Result[float])
     assert_type(await scwrap.complete("?", model="local", answer=re.compile(".")), Result[str])
     await scwrap.poll(draw, samples=3)  # type: ignore[call-overload]
+    await scwrap.complete("?", "local", max_tokens=9, system="Be brief.", extra_body={"top_a": 1})
+    await scwrap.complete("?", "local", concurency=2)  # type: ignore[call-overload]
+    scwrap.complete_many(["?"], "local", concurency=2)  # type: ignore[call-arg]
+    await scwrap.evaluate([("?", 1)], "local", concurency=2)  # type: ignore[call-arg]
+    scwrap.wrap(client, concurency=2)  # type: ignore[call-arg]

@@ -39,7 +39,9 @@ CALLS = [
     )
 ]
 
-MAY_CALL = re.compile(r"(?i)tool|action|function|invoke|python_tag")  # Far quicker than all those.
+# Looking for these is far quicker than trying the patterns.
+CALL_WORDS = ("tool", "action", "function", "invoke", "python_tag")
+_END_MARKS = ("</", "[/", "◁/", "<|", "assistantfinal")
 
 _THINKING_START = re.compile(r"\s*+(?:" + "|".join(start for start, _ in _THINKING) + ")", re.I)
 _THINKING_END = re.compile("|".join(end for _, end in _THINKING), re.I)
@@ -48,7 +50,8 @@ _THINKING_END = re.compile("|".join(end for _, end in _THINKING), re.I)
 def after_thinking(text: str) -> str:
     """What follows a reply's thinking. It is empty if the thinking never ends."""
     text = _ROLE.sub("", text)
-    ends = [match.end() for match in _THINKING_END.finditer(text)]
+    may_end = any(mark in text for mark in _END_MARKS)
+    ends = [match.end() for match in _THINKING_END.finditer(text)] if may_end else []
     if ends and text[ends[-1] :].strip():
         text = text[ends[-1] :]
     elif ends and (start := re.search(f"<{_THINK}>", text, re.I)):

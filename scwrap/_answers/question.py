@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from scwrap._answers.options import options_of
+from scwrap._answers.reading import Value
 from scwrap._answers.words import GLUE, TRUTHS, singular, stems, words
 from scwrap._messages import Prompt, turns
 
@@ -141,6 +142,7 @@ class Question:
     _names = _sign(_NAME, "asking")
 
     def __init__(self, prompt: Prompt | None) -> None:
+        self.spans: dict[tuple[str, bool], Value | None] = {}  # What each has been read as.
         asked = rules = ""
         self.prefill = ""  # The start of the reply, if the prompt ends with it.
         for place, (role, text) in enumerate(turns(prompt)):

@@ -114,7 +114,8 @@ class Requests:
     def _read(self, attempt: Attempt, *, is_cancelled: bool = False) -> Samples:
         plan, wire, exchange, record = self._plan, self._plan.wire, attempt.exchange, attempt.record
         incoming, endpoint = exchange.incoming, plan.transport.endpoint
-        endpoint.profile = by_response(endpoint.profile, exchange.response.headers)
+        if not endpoint.answered:
+            endpoint.profile = by_response(endpoint.profile, exchange.response.headers)
         data = incoming.reply(is_cancelled=is_cancelled)
         try:
             self._charge(record, data.get("usage"))

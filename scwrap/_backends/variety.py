@@ -80,10 +80,9 @@ class Copies:
     def is_cached(self, samples: Samples, headers: Mapping[str, str], *, went_past: bool) -> bool:
         """Whether a response and an earlier one are the same, and one of them came from a cache."""
         is_hit = False
-        for name, past_cache in RESPONSE_CACHES.items():
-            if status := headers.get(name):
-                self._endpoint.past_cache |= past_cache
-                is_hit |= "HIT" in status.upper()
+        for name in RESPONSE_CACHES.keys() & headers.keys():
+            self._endpoint.past_cache |= RESPONSE_CACHES[name]
+            is_hit |= "HIT" in headers[name].upper()
         said = tuple(map(_said, samples))
         if said in self._was_cached:
             return is_hit or (self._was_cached[said] and not went_past)

@@ -1,15 +1,17 @@
 """Accuracy against samples, as in the paper's figures."""
 
+from __future__ import annotations
+
 import io
 import os
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scwrap._evaluation.report import Report
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from scwrap._evaluation.report import Report
 
 # A plot says who made it, in the field that its format has, so that it may be drawn over.
 CREATOR = "scwrap eval"
@@ -19,7 +21,7 @@ FORMATS = {".png": "Software", ".svg": "Creator", ".pdf": "Creator"}
 _STYLES = {"majority": ("#0072b2", "o", "-"), "weighted": ("#d55e00", "s", "--")}
 
 
-def blank_figure() -> "Figure":
+def blank_figure() -> Figure:
     """Made without pyplot, so that it needs no display and leaves no global state."""
     try:
         from matplotlib.figure import Figure
@@ -33,12 +35,12 @@ def blank_figure() -> "Figure":
     return figure
 
 
-def _png(figure: "Figure") -> bytes:
+def _png(figure: Figure) -> bytes:
     figure.savefig(image := io.BytesIO(), format="png")
     return image.getvalue()
 
 
-def draw(report: Report, path: str | os.PathLike[str] | None) -> "Figure":
+def draw(report: Report, path: str | os.PathLike[str] | None) -> Figure:
     figure = blank_figure()
     axes = figure.subplots()
     for method, (colour, marker, line) in _STYLES.items():

@@ -1,10 +1,15 @@
 """A report as plain text, in ASCII but for what it quotes."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from scwrap._evaluation.report import Report, Score
 from scwrap._terminal import one_line
+
+if TYPE_CHECKING:
+    from scwrap._evaluation.report import Report, Score
 
 WIDTH = 88
 

@@ -14,6 +14,8 @@ from scwrap._voting.stopping import Decision
 
 _ANYTHING = ""  # A slot that a record fills unless it says that nothing was found.
 
+_LONG_COMMENTARY = 400
+
 
 class Records(Ranking):
     """Closed fields decide. Free text only breaks ties, and never keeps a vote drawing."""
@@ -139,7 +141,10 @@ class Records(Ranking):
     def _terms(self, sample: ReadSample, slots: Collection[str]) -> Terms:
         fields = [field for field in self._fields[sample] if field.slot in slots]
         text = "\n".join(sorted(field.text for field in fields))
-        return Wording(text, is_code=any(field.style == "content" for field in fields)).terms
+        is_content = any(field.style == "content" for field in fields)
+        if len(text) > _LONG_COMMENTARY and not is_content:
+            return frozenset(text.casefold().split())  # It only breaks a tie, so this will do.
+        return Wording(text, is_code=is_content).terms
 
     def agreement(self, drawn: int) -> float:
         """Records with the same closed values agree, but only in part if their content differs."""

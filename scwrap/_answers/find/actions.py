@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from scwrap._answers.dialects import CALLS, MAY_CALL
+from scwrap._answers.dialects import CALL_WORDS, CALLS
 from scwrap._answers.find.documents import last_document, tagged_fields
 
 # As in [book(people=4)], or the same in a tool_code block.
@@ -24,7 +24,8 @@ class Call(NamedTuple):
 
 def calls_in(text: str, offered: Collection[str]) -> list[Call]:
     """The calls in `text`. If it is known which are `offered`, bare JSON must name one."""
-    for dialect in CALLS if MAY_CALL.search(text) else ():
+    lower = text.lower()
+    for dialect in CALLS if any(word in lower for word in CALL_WORDS) else ():
         calls = [call for match in dialect.finditer(text) for call in _calls(**match.groupdict())]
         if calls:
             return [call for call in calls if call.name.lower() not in _ANSWERING]

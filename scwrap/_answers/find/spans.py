@@ -33,6 +33,13 @@ _EMPHASISED = re.compile(r"\*\*([^*\n]++)\*\*(?!\w)(?!,? (?:and|or) |, ?\*)")
 
 
 def read_span(span: str, question: Question, *, formal: bool) -> Value | None:
+    """Samples that agree mostly state their answer alike, so each span is read once a vote."""
+    if (span, formal) not in question.spans:
+        question.spans[span, formal] = _read_span(span, question, formal=formal)
+    return question.spans[span, formal]
+
+
+def _read_span(span: str, question: Question, *, formal: bool) -> Value | None:
     text = without_markup(span) if len(span) <= 20 * MAX_PARSED else span
     if _PLACEHOLDER.fullmatch(trim(text)):
         return None

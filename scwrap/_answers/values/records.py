@@ -101,8 +101,8 @@ def _text_key(text: str) -> Hashable:
     if text[:1] in "{[":
         with suppress(ValueError, RecursionError):
             return json.dumps(json.loads(text), sort_keys=True)
-    if " " not in text and (len(text) > 200 or _IDENTIFIER.fullmatch(text)):
-        return text
+    if len(text) > 300 or (" " not in text and (len(text) > 200 or _IDENTIFIER.fullmatch(text))):
+        return text  # Paragraphs that differ are compared by their words, and not by this.
     return " ".join(_PUNCTUATION.sub(" ", text).casefold().split()) or text
 
 

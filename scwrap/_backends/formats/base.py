@@ -144,8 +144,8 @@ def count_in(usage: Body, *path: str) -> int:
     """A number in a usage record, or 0 where the server left it out."""
     value: Any = usage
     for key in path:
-        value = value.get(key) if isinstance(value, Mapping) else None
-    return int(value) if isinstance(value, int | float) else 0
+        value = value.get(key) if isinstance(value, dict) else None
+    return int(value) if type(value) in (int, float) else 0
 
 
 def add_usage(total: Any, more: Any) -> Any:
