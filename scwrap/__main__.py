@@ -1,5 +1,5 @@
 import sys
 
-from scwrap._cli import main
+from scwrap._cli.main import main
 
 sys.exit(main())

@@ -9,7 +9,7 @@ import pytest
 from conftest import TEST_MODEL
 from scripted import KEY, Provider, Say, answers, error
 
-from scwrap._cli import main
+from scwrap._cli.main import main
 
 ASK = ["ask", "What is 6 times 7?", "--model", "openai:m"]
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from scripted import Provider, Say, error
 
-from scwrap._cli import main
+from scwrap._cli.main import main
 
 BATCH = ["batch", "in.csv", "--model", "openai:m", "-n", "2"]
 EVAL = ["eval", "in.csv", "--model", "openai:m", "-n", "2"]

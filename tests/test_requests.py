@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 
 import anthropic
 import httpx2
@@ -490,3 +491,13 @@ async def test_a_sample_knows_its_model_and_a_backend_can_report_input_tokens():
     own = await scwrap.complete("6 x 7?", Own())
     assert (own.usage.input_tokens, own.samples[0].model) == (150, "mine")
     assert (await vote(scwrap.wrap(Provider().openai()), model="big")).samples[0].model == "big"
+
+
+async def test_crashes_by_chance_never_take_back_what_has_worked():
+    chance = random.Random(0)
+    provider = Provider([Say(WINNER, -1)], rule=lambda _: chance.random() < 0.3 and error(500))
+    client = scwrap.wrap(provider.openai(), n=3)
+    await asyncio.gather(*(vote(client) for _ in range(200)), return_exceptions=True)
+    provider.rule = lambda _: None
+    result = await vote(client)
+    assert (result.weighting, result.usage.requests) == ("logprob", 1)

@@ -39,6 +39,7 @@ class Step(NamedTuple):
     names: frozenset[str]
     named: frozenset[str]  # Those that the error named.
     is_proof: bool  # Whether a success without them would show that they were the cause.
+    is_after_crash: bool = True  # Crashes come by chance, so they never outweigh a success.
     largest_n: int = MAX_SAMPLES
 
 
@@ -94,7 +95,7 @@ class Negotiation:
         return offer.samples > self.largest_n() or not all(map(self.adds, offer.added - {"n"}))
 
     def is_in_doubt(self, offer: Offer) -> bool:
-        return not offer.added.isdisjoint(self._lessons.doubted)
+        return not offer.added.isdisjoint(self._lessons.doubted - self._lessons.accepted)
 
     def step_back(self, offer: Offer, fault: Fault) -> Step | None:
         """Withhold what is likeliest to have caused `fault`. None means that it is not ours."""
@@ -113,7 +114,11 @@ class Negotiation:
         is_proof = len(names) == 1 and not self._is_accepted(min(names), offer)
         largest_n = _smaller(offer.samples, fault.text if "n" in named else "")
         step = Step(
-            names, frozenset(mentioned), is_proof, largest_n if "n" in names else MAX_SAMPLES
+            names,
+            frozenset(mentioned),
+            is_proof,
+            not fault.is_refusal,
+            largest_n if "n" in names else MAX_SAMPLES,
         )
         self._take(step)
         log.info("Status %s: trying without %s", fault.status, ", ".join(sorted(names)))
@@ -138,12 +143,16 @@ class Negotiation:
             if following and not (step.names <= step.named and step.names - following.named):
                 continue
             self._done_without |= step.names
+            if step.is_after_crash and step.names <= lessons.accepted:
+                continue
             if step.is_proof:
                 lessons.refused |= step.names - {"n"}
                 lessons.largest_n_allowed = min(lessons.largest_n_allowed, step.largest_n)
                 lessons.doubted -= step.names
             else:
-                lessons.doubted |= step.names
+                lessons.doubted |= (
+                    step.names - lessons.accepted if step.is_after_crash else step.names
+                )
         if offer.steps == self._steps:
             self._steps = ()
 

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from scwrap._backends.formats.base import NO_ENDING, BadReply, Json, add_usage, reject_error
-from scwrap._backends.incoming import NOT_A_COMPLETION, Incoming
+from scwrap._backends.incoming import NOT_A_COMPLETION, Incoming, ServerReply
 from scwrap._backends.negotiation import Offer
 from scwrap._backends.plan import Plan
 from scwrap._backends.providers.lookup import by_response
-from scwrap._backends.replies import ServerReply
 from scwrap._backends.transport import Exchange
 from scwrap._backends.variety import Copies, Samples, headers_for, seeds_for
 from scwrap._sample import Missing, Sample

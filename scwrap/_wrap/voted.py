@@ -14,8 +14,8 @@ from scwrap._answers.reader import Reader
 from scwrap._backends.formats.base import Choice, Json, add_usage
 from scwrap._backends.formats.messages import EVENTS
 from scwrap._backends.formats.sse import encode_event
+from scwrap._backends.incoming import ServerReply
 from scwrap._backends.plan import Plan
-from scwrap._backends.replies import ServerReply
 from scwrap._backends.requests import Requests
 from scwrap._backends.server import ServerSource
 from scwrap._result import Result
