@@ -25,6 +25,7 @@ from pools import (
 
 import scwrap
 from scwrap._answers.reader import Reader
+from scwrap._sampling.bill import Tokens
 from scwrap._sampling.inbox import Inbox
 from scwrap._sampling.loop import hold_vote
 from scwrap._sampling.source import Source
@@ -33,6 +34,7 @@ from scwrap._voting.confidence import confidence
 MOST, SHORT = 40, 10
 NOT_REASONING = ("llama-3-8b-instruct", "qwen2.5-7b-instruct")
 LABEL = 101  # Answers are replayed as plain numbers from here up, so that reading is not scored.
+SECONDS = 10  # That a sample of average length takes.
 CAUTIONS = (0.7, 0.85, 1.25, 1.5, 2)
 THRESHOLDS = (0.8, 0.85, 0.87, 0.89, 0.9, 0.93, 0.95, 0.97, 0.99)
 WINDOWS = (2, 3, 4, 5, 6, 8)
@@ -41,9 +43,9 @@ WINDOWS = (2, 3, 4, 5, 6, 8)
 class Recording(Source):
     """One trial's samples. Each takes as long as its tokens, and a request as its longest."""
 
-    def __init__(self, answers: list[int], tokens: list[float]) -> None:
+    def __init__(self, answers: list[int], tokens: list[float], unit: float) -> None:
         super().__init__()
-        self.answers, self.tokens = answers, tokens
+        self.answers, self.tokens, self.unit = answers, tokens, unit
         self.asked, self.spent = 0, 0.0
 
     async def take(self, samples: int) -> list[scwrap.Sample]:
@@ -52,13 +54,14 @@ class Recording(Source):
         clock = asyncio.get_running_loop().time
         start = clock()
         try:
-            await asyncio.sleep(max(self.tokens[i] for i in wave))
+            await asyncio.sleep(SECONDS * max(self.tokens[i] for i in wave))
         finally:
-            self.spent += sum(min(self.tokens[i], clock() - start) for i in wave)
+            self.spent += sum(min(self.tokens[i], (clock() - start) / SECONDS) for i in wave)
+        sizes = {i: round(self.unit * self.tokens[i]) for i in wave}
         return [
-            scwrap.Sample("First we", truncated=True)
+            scwrap.Sample("First we", tokens=sizes[i], truncated=True)
             if self.answers[i] == ABSTAINED
-            else scwrap.Sample(f"Final answer: {LABEL + self.answers[i]}")
+            else scwrap.Sample(f"Final answer: {LABEL + self.answers[i]}", tokens=sizes[i])
             for i in wave
         ]
 
@@ -70,14 +73,20 @@ class Recording(Source):
 
     async def draw(self, order):
         order.under_way()
-        return await self.take(len(order.indices))
+        record = self.bill.begin(order.indices, None)
+        try:
+            samples = await self.take(len(order.indices))
+            record.tokens = Tokens(output=sum(sample.tokens for sample in samples))
+        finally:
+            self.bill.end(record)
+        return samples
 
 
 def polled(trials: Trials, rule: scwrap.Adaptive, native: bool = False) -> np.ndarray:
     """Each trial's tokens, latency and accuracy, its confidence and whether that came true."""
 
-    async def trial(answers, tokens, favourite):
-        recording, clock = Recording(answers, tokens), asyncio.get_running_loop().time
+    async def trial(answers, tokens, favourite, unit):
+        recording, clock = Recording(answers, tokens, unit), asyncio.get_running_loop().time
         start = clock()
         if native:  # `poll` asks for one sample at a time, so this goes to the loop behind it.
             result = (await hold_vote(recording, Inbox(Reader(None), {"n": rule}))).result
@@ -86,10 +95,11 @@ def polled(trials: Trials, rule: scwrap.Adaptive, native: bool = False) -> np.nd
         top = [int(e.answer) - LABEL for e in result.tally if e.count == result.tally[0].count]
         accuracy = 100 * (RIGHT in top) / max(len(top), 1)
         kept = favourite[answers.index(top[0])] if top else 0
-        return recording.spent, clock() - start, accuracy, result.confidence, kept
+        return recording.spent, (clock() - start) / SECONDS, accuracy, result.confidence, kept
 
     async def every():
-        rows = zip(trials.answers, trials.tokens, trials.favourite, strict=True)
+        units = np.take([pool.mean_tokens for pool in trials.pools], trials.pool)
+        rows = zip(trials.answers, trials.tokens, trials.favourite, units, strict=True)
         return [await trial(*(part.tolist() for part in row)) for row in rows]
 
     with asyncio.Runner(loop_factory=VirtualTimeLoop) as runner:
@@ -165,6 +175,7 @@ def stopping(folder: Path, per_family: int) -> dict[str, np.ndarray]:
     """Print the tables, and return each rule's curve as rows of `summary`."""
     rivals = Rivals(trials := shuffle(load(folder, MOST), MOST, per_family, seed=0))
     outcomes = compare(rivals) | {
+        "scwrap, frugal": polled(trials, scwrap.Adaptive(hedge=False)),
         "scwrap, native n": polled(trials, scwrap.Adaptive(), native=True),
         "scwrap, eager": polled(trials, scwrap.Adaptive(eager=True)),
     }
@@ -181,6 +192,7 @@ def stopping(folder: Path, per_family: int) -> dict[str, np.ndarray]:
         "ASC, by threshold": map(rivals.asc, THRESHOLDS),
         "scwrap, by caution": map(cautious.get, sorted(cautious)),
         "scwrap's default": [outcomes["scwrap"]],
+        "scwrap, frugal": [outcomes["scwrap, frugal"]],
         "scwrap, eager": [outcomes["scwrap, eager"]],
         f"Fixed {MOST}": [rivals.fixed(MOST)],
     }
@@ -227,7 +239,7 @@ def plot(folder: Path, costs: dict[str, np.ndarray], reliabilities: dict[str, tu
     figure = Figure(figsize=(10, 4.2), layout="constrained")
     axes = figure.subplots(1, 2, sharey=True)
     *curves, (full, [full_vote]) = costs.items()
-    styles = ("C2s-", "C1^-", "C0o-", "k*", "C4D")
+    styles = ("C2s-", "C1^-", "C0o-", "k*", "C5P", "C4D")
     for column, (axis, label) in enumerate(zip(axes, ("Output tokens", "Latency"), strict=True)):
         axis.axhline(full_vote[2], color="grey", linestyle=":", label=full)
         for (name, rows), style in zip(curves, styles, strict=True):

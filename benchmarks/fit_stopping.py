@@ -14,8 +14,9 @@ from pathlib import Path
 import numpy as np
 from pools import Trials, by_family, load, shuffle, standings, votes
 
+from scwrap._options import FIRST_WAVE
 from scwrap._voting.confidence import confidence
-from scwrap._voting.stopping import FEW, FIRST_WAVE, needed_lead
+from scwrap._voting.stopping import FEW, needed_lead
 
 MOST = 40
 # What the default may spend, in units of one call. Latency is that of whole waves.

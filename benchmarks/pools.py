@@ -23,6 +23,10 @@ class Pool:
     questions: list[tuple[np.ndarray, np.ndarray]]
 
     @property
+    def mean_tokens(self) -> float:
+        return float(np.concatenate([tokens for _, tokens in self.questions]).mean())
+
+    @property
     def family(self) -> str:
         return self.dataset.rstrip("0123456789")
 
@@ -90,7 +94,7 @@ def shuffle(
     sizes = Counter(pool.family for pool in pools)
     parts = []
     for place, pool in enumerate(pools):
-        unit = np.concatenate([tokens for _, tokens in pool.questions]).mean()
+        unit = pool.mean_tokens
         repeats = per_family / sizes[pool.family] / len(pool.questions)
         for answers, tokens in pool.questions:
             counts = np.bincount(answers[answers != ABSTAINED], minlength=1)

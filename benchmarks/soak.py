@@ -128,7 +128,9 @@ def footprint():
 
 
 async def voting(url, votes, at_once, concurrency, rate_limit, timeout):
-    pair = clients(url, "voting", timeout, concurrency=concurrency, rate_limit=rate_limit)
+    limits = {"concurrency": concurrency, "rate_limit": rate_limit}
+    # With no spare samples to cancel, the bill can be checked to the token.
+    pair = clients(url, "voting", timeout, n=scwrap.Adaptive(hedge=False), **limits)
     totals = Counter()
 
     async def vote(number):

@@ -11,6 +11,7 @@ from scwrap._sample import Ballot, Sample
 T = TypeVar("T")
 
 MAX_SAMPLES = 100_000
+FIRST_WAVE = 3  # The samples that an adaptive vote starts with.
 
 # The forms of `answer=` that give the answer a type. It is a parameter of its own, not one of the
 # options below, so that it can set the type of the result.
@@ -27,8 +28,11 @@ class Adaptive:
         caution: Multiplies the lead that ends the vote. Higher costs more and stays closer to the
             vote of all `max` samples; `math.inf` stops only once the outcome is certain.
         eager: Spend more to answer sooner: launch many samples as soon as the first ones disagree.
+        hedge: After dissent, draw a few spare samples and do not wait for them all. By default a
+            vote does so if a caller is waiting for it, and a run of many votes does not.
         input_budget: Input tokens a vote, past which nothing is drawn beyond the first three
             samples. None for no limit.
+        output_budget: The same for output tokens.
         token_budget: Input and output tokens a vote. None for no limit.
     """
 
@@ -38,6 +42,8 @@ class Adaptive:
     eager: bool = False
     input_budget: int | None = 200_000
     token_budget: int | None = None
+    output_budget: int | None = 800_000
+    hedge: bool | None = None
 
     def __post_init__(self) -> None:
         def require(name: str, valid: bool, expected: str) -> None:
@@ -56,7 +62,8 @@ class Adaptive:
             "a number above 0 (1 is the default, and math.inf waits until the outcome is certain)",
         )
         require("eager", type(self.eager) is bool, "True or False")
-        for name in ("input_budget", "token_budget"):
+        require("hedge", isinstance(self.hedge, bool | None), "True, False or None")
+        for name in ("input_budget", "output_budget", "token_budget"):
             budget = getattr(self, name)
             require(
                 name,
@@ -125,7 +132,13 @@ class PromptOptions(TypedDict, total=False):
 
 
 class CompleteOptions(ModelOptions, PromptOptions, ProviderParams, total=False):
-    """What `complete`, and whatever runs many of it, takes."""
+    """What `complete` takes."""
+
+
+class RunOptions(CompleteOptions, total=False):
+    """What a run of many votes takes."""
+
+    max_cost: float | None  # US dollars.
 
 
 class WrapOptions(ModelOptions, total=False):
@@ -161,6 +174,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
         "a number of requests a minute above 0",
     ),
     "timeout": (lambda v: v is None or _number(v) > 0, "a number of seconds above 0"),
+    "max_cost": (lambda v: v is None or 0 < _number(v) < math.inf, "a number of dollars above 0"),
     "on_sample": (lambda v: v is None or callable(v), "a function that takes a sample"),
     "temperature": (lambda v: v is None or 0 <= _number(v) < math.inf, "a number from 0 up"),
     "system": (lambda v: isinstance(v, str | None), "a str"),
@@ -186,6 +200,8 @@ def check(options: Mapping[str, Any], declared: type, *, passes_on: bool = False
                 raise ValueError(f"{name} must be {_RULES[name][1]}, not {value!r}.")
             continue
         ours = ["answer", *(x for x in known if x not in ProviderParams.__annotations__)]
+        if name in RunOptions.__annotations__ and passes_on:
+            raise TypeError(f"{name} applies to a run of many votes, such as scwrap.complete_many.")
         meant = get_close_matches(name.lower(), ours, n=1, cutoff=0.8)
         if meant and name not in _LOOKALIKES:
             escape = " If it is the provider's, put it in extra_body." if passes_on else ""

@@ -19,7 +19,9 @@ StopReason = Literal[
     "open_ended",  # The replies are free text, which more samples do not settle.
     "no_answers",  # Every one of the first samples abstained.
     "input_budget",
+    "output_budget",
     "token_budget",
+    "max_cost",
     "timeout",
     "error",  # An error that would meet every further request, such as an empty account.
     "copies",  # The server only repeats itself, so more samples would add nothing.
@@ -49,7 +51,8 @@ class Entry(Generic[T]):
 class Usage:
     """The whole bill. `requests` includes retries and those that `failed` or were `cancelled`.
 
-    `cached_tokens` are part of `input_tokens`, and `reasoning_tokens` of `output_tokens`.
+    `cached_tokens` are part of `input_tokens`, and `reasoning_tokens` of `output_tokens`. `cost`
+    is in US dollars, with an estimate for cancelled requests, or None if a price is not known.
     """
 
     input_tokens: int = 0
@@ -59,10 +62,14 @@ class Usage:
     cancelled: int = 0
     cached_tokens: int = 0
     reasoning_tokens: int = 0
+    cost: float | None = None
 
     def __add__(self, other: "Usage") -> "Usage":
-        counts = attrgetter(*self.__slots__)
-        return Usage(*map(add, counts(self), counts(other)))
+        if not (self.requests and other.requests):
+            return self if self.requests else other
+        counts = attrgetter(*self.__slots__[:-1])
+        cost = None if self.cost is None or other.cost is None else self.cost + other.cost
+        return Usage(*map(add, counts(self), counts(other)), cost=cost)  # type: ignore[misc]
 
     @property
     def total_tokens(self) -> int:

@@ -62,7 +62,7 @@ class Ballot(Sample):
 class Missing(NamedTuple):
     """In place of a sample that was launched and is not there to vote."""
 
-    cause: Literal["failed", "not_sent", "timeout", "settled", "copy"]
+    cause: Literal["failed", "not_sent", "max_cost", "timeout", "settled", "copy"]
     detail: str = ""
 
     def __str__(self) -> str:
@@ -70,18 +70,19 @@ class Missing(NamedTuple):
 
     @property
     def is_lost(self) -> bool:
-        """Whether an error took it, so that a later run should draw it."""
-        return self.cause in ("failed", "not_sent")
+        """Whether an error or a cap took it, so that a later run should draw it."""
+        return self.cause in ("failed", "not_sent", "max_cost")
 
     @property
     def is_counted(self) -> bool:
         """Whether it lowers the vote's agreement."""
-        return self.cause not in ("settled", "copy")
+        return self.cause not in ("settled", "copy", "max_cost")
 
 
 _WHY_MISSING = {
     "failed": "failed: ",
     "not_sent": "not sent, after an error that it would have met too",
+    "max_cost": "not sent, as the run had reached max_cost",
     "timeout": "cut off by the timeout",
     "settled": "cancelled, as the outcome was settled",
     "copy": "a copy of another sample",

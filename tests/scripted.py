@@ -28,6 +28,12 @@ class Say:
     calls: tuple = ()  # (name, arguments as JSON text)
     thinking: str | None = None
     delay: float = 0
+    prompt: tuple | None = None  # Its tokens: fresh, written to the cache and read from it.
+    length: int | None = None  # Its own tokens, if not its words.
+
+    @property
+    def read(self):
+        return self.prompt or (PROMPT_TOKENS - 2, 0, 2)
 
     @property
     def words(self):
@@ -36,7 +42,7 @@ class Say:
 
     @property
     def tokens(self):
-        return len(self.words) + len(self.calls)
+        return self.length or len(self.words) + len(self.calls)
 
     def scores(self, words):
         return [
@@ -77,14 +83,22 @@ def sse(events, done=False):
     return Raw(200, body, {"content-type": "text/event-stream"})
 
 
+def prompt_usage(say):
+    _, written, cached = say.read
+    return sum(say.read), {"cached_tokens": cached} | (
+        {"cache_write_tokens": written} if written else {}
+    )
+
+
 def chat(says, body, legacy=False):
     head = {"id": "chat-1", "created": 1, "model": body.get("model", "m")}
     written = sum(say.tokens for say in says)
+    read, details = prompt_usage(says[0])
     usage = {
-        "prompt_tokens": PROMPT_TOKENS,
+        "prompt_tokens": read,
         "completion_tokens": written,
-        "total_tokens": PROMPT_TOKENS + written,
-        "prompt_tokens_details": {"cached_tokens": 2},
+        "total_tokens": read + written,
+        "prompt_tokens_details": details,
     }
 
     def logprobs(say, words):
@@ -155,9 +169,11 @@ def responses(say, body):
         {"type": "function_call", "call_id": f"call_{i}", "name": name, "arguments": arguments}
         for i, (name, arguments) in enumerate(say.calls)
     ]
-    head = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "tools": []}
-    total = PROMPT_TOKENS + say.tokens
-    usage = {"input_tokens": PROMPT_TOKENS, "output_tokens": say.tokens, "total_tokens": total}
+    head = {"id": "resp_1", "object": "response", "created_at": 1, "tools": []}
+    head["model"] = body.get("model", "m")
+    read, details = prompt_usage(say)
+    usage = {"input_tokens": read, "output_tokens": say.tokens, "total_tokens": read + say.tokens}
+    usage |= {"input_tokens_details": details} if say.prompt else {}
     status = "incomplete" if say.cut else "completed"
     response = head | {"status": status, "output": items, "usage": usage}
     if not body.get("stream"):
@@ -196,8 +212,9 @@ def messages(say, body):
         deltas = [{"type": "input_json_delta", "partial_json": half} for half in halves]
         blocks.append((use | {"input": json.loads(arguments)}, use, deltas))
     ending = {"stop_reason": "max_tokens" if say.cut else "tool_use" if say.calls else "end_turn"}
-    usage = {"input_tokens": PROMPT_TOKENS - 2, "cache_read_input_tokens": 2}
-    head = {"id": "msg_1", "type": "message", "role": "assistant", "model": "m"}
+    usage = {"input_tokens": say.read[0], "cache_read_input_tokens": say.read[2]}
+    usage |= {"cache_creation_input_tokens": say.read[1]} if say.prompt else {}
+    head = {"id": "msg_1", "type": "message", "role": "assistant", "model": body.get("model", "m")}
     if not body.get("stream"):
         usage["output_tokens"] = say.tokens
         return Raw(200, head | ending | {"content": [b[0] for b in blocks], "usage": usage})

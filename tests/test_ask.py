@@ -27,6 +27,7 @@ def test_it_shows_the_answer_a_bar_for_each_candidate_and_the_winning_path(serve
         "path 2: 42",
         "path 3: 42",
         "path 4: no vote (truncated)",
+        "It took 1 request and 31 tokens.",
     ]
 
 

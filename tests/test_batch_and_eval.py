@@ -56,7 +56,7 @@ def test_batch_writes_each_row_in_order_and_clobbers_no_column(provider, capsys)
     assert (rows[1]["answer"], rows[1]["agreement"], rows[1]["error"]) == ("1", "1.0", "")
     assert 0.5 < float(rows[1]["confidence"]) < 1
     printed = capsys.readouterr()
-    assert printed.out == "" and "up to 8 requests" in printed.err
+    assert printed.out == "" and "at most 8 samples" in printed.err
     assert "out.csv.samples.jsonl" in printed.err
 
 
@@ -150,7 +150,7 @@ def test_eval_prints_only_json_and_a_second_run_is_free(provider, capsys):
         assert main([*EVAL, "--json", "--plot", "plot.png"]) == 0
         printed = capsys.readouterr()
         assert json.loads(printed.out)["accuracy"] == 0.75
-        assert f"up to {requests} requests" in printed.err
+        assert (f"at most {requests} samples" if requests else "nothing left") in printed.err
     assert len(provider.bodies) == 12
     assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
     [saved] = Path().glob("in.m.*.samples.jsonl")

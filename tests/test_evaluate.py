@@ -96,7 +96,11 @@ async def test_the_full_vote_is_what_vote_returns():
 async def test_the_adaptive_row_costs_what_a_real_adaptive_vote_does():
     pools, costs = noisy(150, 40, 0.75), []
     for each in pools:
-        costs.append((await scwrap.poll(iter(each["samples"]).__next__)).usage.requests)
+        costs.append(
+            (
+                await scwrap.poll(iter(each["samples"]).__next__, n=scwrap.Adaptive(hedge=False))
+            ).usage.requests
+        )
     adaptive = row(await scwrap.evaluate(pools), "adaptive", 40)
     assert adaptive.samples == pytest.approx(sum(costs) / len(costs), rel=0.15)
     careful = await scwrap.evaluate(pools, n=scwrap.Adaptive(20, caution=3))

@@ -160,3 +160,18 @@ async def test_a_short_prompt_that_overflows_a_small_context_is_an_ordinary_erro
 async def test_a_missing_key_names_the_fix(llama):
     with pytest.raises(scwrap.BackendError, match="api_key="):
         await scwrap.complete("Hello?", f"llamacpp:{llama.url}")
+
+
+@pytest.mark.parametrize("through", ["backend", "wrap", "wrap, once it knows the server"])
+async def test_a_vote_reads_its_prompt_once(through, backends, gpt):
+    messages = [{"role": "user", "content": f"{through}: " + "Count the words here. " * 180}]
+    if through == "backend":
+        result = await scwrap.complete(messages, backends["llamacpp"], n=4, max_tokens=2)
+    else:
+        create = scwrap.wrap(gpt, n=4).chat.completions.create
+        if "knows" in through:
+            await create(model="m", messages=STORY, max_tokens=1)
+        result = scwrap.result_of(await create(model="m", messages=messages, max_tokens=2))
+    usage = result.usage
+    assert usage.input_tokens - usage.cached_tokens < 1.05 * usage.input_tokens / usage.requests
+    assert usage.requests == (2 if through == "wrap" else 1)

@@ -382,7 +382,7 @@ async def test_an_outage_in_mid_vote_ends_it_with_what_it_has():
     provider = Provider(answers(1, 2), rule=lambda _: len(provider.bodies) > 3 and error(503))
     result = scwrap.result_of(await scwrap.wrap(provider.anthropic()).messages.create(**CLAUDE))
     assert (result.answer, result.stop_reason) == ("1", "error")
-    assert len(provider.bodies) <= 15
+    assert len(provider.bodies) <= 3 + 7 * 3  # One wave more, and its retries.
 
 
 @pytest.mark.parametrize("sdk", ["openai", "anthropic"])

@@ -12,7 +12,7 @@ import pytest
 import scwrap
 from scwrap import Adaptive, Sample
 from scwrap._voting.confidence import confidence as confidence_of
-from scwrap._voting.stopping import Decision, decide
+from scwrap._voting.stopping import Decision, InFlight, decide
 
 CUT_OFF = Sample("Let me work through", truncated=True)
 RULES = [
@@ -38,12 +38,14 @@ async def poll(samples, rule=None, **options):
             await asyncio.sleep(0)
         return sample
 
-    return await scwrap.poll(draw, n=rule or Adaptive(), **options)
+    return await scwrap.poll(draw, n=rule or Adaptive(hedge=False), **options)
 
 
 def step(rule, answers, pending):
     counts = Counter(a for a in answers if a is not None).values()
-    return decide(rule, [Decision.by_count(counts)] if counts else [], len(answers), pending)
+    return decide(
+        rule, [Decision.by_count(counts)] if counts else [], len(answers), InFlight.frugal(pending)
+    )
 
 
 def play(rule, answers, pick):
@@ -90,7 +92,7 @@ async def test_an_even_split_is_given_up_before_max():
 
 
 def test_the_same_lead_settles_a_scattered_vote_and_not_a_two_way_one():
-    assert step(Adaptive(), [1] * 4 + [2] * 2 + [*range(3, 15)], 0) == "settled"
+    assert step(Adaptive(), [1] * 4 + [2] * 2 + [*range(3, 17)], 0) == "settled"
     assert step(Adaptive(), [1] * 10 + [2] * 8, 0) != "settled"
 
 
@@ -165,12 +167,12 @@ async def test_a_vote_goes_on_while_weight_and_count_disagree(eager):
 
 
 def test_a_disputed_vote_is_not_drawn_one_sample_at_a_time():
-    assert decide(Adaptive(), [Decision((1, 9), 0.1)], 10, 0) > 1
+    assert decide(Adaptive(), [Decision((1, 9), 0.1)], 10, InFlight.frugal(0)) > 1
 
 
 def test_a_stop_waits_for_pending_samples_that_could_outweigh_the_leader():
-    assert decide(Adaptive(), [Decision((12, 1), 0.5)], 13, 1) == 0
-    assert decide(Adaptive(), [Decision((12, 1), 1.5)], 13, 1) == "settled"
+    assert decide(Adaptive(), [Decision((12, 1), 0.5)], 13, InFlight.frugal(1)) == 0
+    assert decide(Adaptive(), [Decision((12, 1), 1.5)], 13, InFlight.frugal(1)) == "settled"
 
 
 @EITHER_PACE
@@ -219,6 +221,8 @@ async def test_tool_calls_that_differ_only_in_free_text_cost_at_most_five(eager)
         *(("max", value) for value in (0, 100_001, 4.0, True, "40", None)),
         *(("caution", value) for value in (0, -1, math.nan, True, "high", None)),
         *(("eager", value) for value in (1, "no", None)),
+        *(("output_budget", value) for value in (0, 1.5)),
+        *(("hedge", value) for value in (1, "yes")),
         *(("input_budget", value) for value in (0, 1.5, False, "1000")),
         *(("token_budget", value) for value in (-5, math.inf, True)),
     ],

@@ -51,7 +51,7 @@ async def test_a_median_settles_while_the_scores_still_scatter():
     scores = itertools.cycle("55465")
     result = await poll(drawing(lambda n: next(scores)), aggregate="median")
     assert (result.answer, result.stop_reason) == ("5", "settled")
-    assert len(result.samples) < 10
+    assert len(result.samples) <= 10
 
 
 async def test_an_async_answer_function_is_awaited_and_may_raise():

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import Any, TypeVar, Unpack, cast, overload
 
 from scwrap._answers.reader import Reader
@@ -16,6 +17,7 @@ from scwrap._backends.additions import Addition
 from scwrap._backends.backend import Call
 from scwrap._backends.formats.chat import Chat
 from scwrap._backends.no_vote import why_no_vote
+from scwrap._backends.spending import Spending
 from scwrap._messages import Prompt, as_messages
 from scwrap._options import (
     AsyncAnswer,
@@ -39,12 +41,21 @@ _SHAPED = ("tools", "response_format", "output_config", "json_schema", "grammar"
 class Completer:
     """The arguments of `complete`, checked once and ready for any number of prompts."""
 
-    def __init__(self, model: Model, answer: object, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        model: Model,
+        answer: object,
+        options: Mapping[str, Any],
+        *,
+        is_run: bool = False,
+        spending: Spending | None = None,
+    ) -> None:
         check(options, CompleteOptions, passes_on=True)
         ours = ModelOptions.__annotations__ | PromptOptions.__annotations__
         self.options = cast(CompleteOptions, {k: v for k, v in options.items() if k in ours})
         self.params = {name: value for name, value in options.items() if name not in ours}
         self.backend = resolve(model)
+        self._is_run, self._spending = is_run, spending
         self.answer = answer
         self._examples = list(self.options.get("examples", ()))
         self._additions: dict[str, Addition] = {}
@@ -77,7 +88,17 @@ class Completer:
         )
 
     def call(self, prompt: Prompt, options: ModelOptions | None = None) -> Call:
-        return Call(self.messages(prompt), self.params, options or self.options, self._additions)
+        messages = self.messages(prompt)
+        # In a run, all prompts share the system messages and the examples.
+        opening = takewhile(lambda m: m["role"] in ("system", "developer"), messages)
+        own_turns = len(messages) - len(list(opening)) - 2 * len(self._examples)
+        return Call(
+            messages,
+            self.params,
+            options or self.options,
+            self._additions,
+            own_turns if self._is_run else None,
+        )
 
     async def vote(
         self,
@@ -94,8 +115,16 @@ class Completer:
         # The reader gets the caller's own words: our instruction would only mislead it.
         reader = Reader(prompt, self.answer, options.get("fields"), Chat().definitions(self.params))
         source = await self.backend.source(self.call(prompt, options))
+        source.allowance = source.allowance._replace(spending=self._spending)
         inbox = Inbox(reader, options, on_paid=on_paid)
-        vote = await hold_vote(source, inbox, prompt=prompt, judge=self._judge, saved=saved)
+        vote = await hold_vote(
+            source,
+            inbox,
+            prompt=prompt,
+            judge=self._judge,
+            saved=saved,
+            is_awaited=not self._is_run,
+        )
         if not self._no_vote:
             return vote
         why, notes = self._no_vote, (*vote.result.notes, self._no_vote.note)

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from scwrap._backends.faults import diagnose
 from scwrap._messages import Prompt
 from scwrap._sampling.loop import Vote
+from scwrap._sampling.source import CostCap
 
 # After this many prompts in a row have failed, no more are begun until the cause is known.
 FAILED_IN_A_ROW = 8
@@ -33,6 +34,7 @@ class Health:
         self._under_way: set[asyncio.Future[None]] = set()
         self._deciding = asyncio.Lock()
         self._stop: RunStopped | None = None
+        self._cap: CostCap | None = None
 
     async def watch(self, prompt: Prompt, hold: Callable[[], Awaitable[Vote]]) -> Vote:
         """Hold one vote. Raises `RunStopped`, or the vote's own error if it got no sample."""
@@ -44,6 +46,11 @@ class Health:
             self._under_way.remove(ended)
             ended.set_result(None)
         usage = vote.result.usage
+        if isinstance(vote.error, CostCap):
+            self._cap = vote.error
+            if vote.is_empty:
+                await self._decide()
+            return vote
         if usage.requests > usage.failed + usage.cancelled:
             self._good_prompt, self._failures, self._has_had_blip = prompt, [], False
         # Saved samples make a result of any vote, which would hide a bad key or an outage.
@@ -54,7 +61,9 @@ class Health:
         return vote
 
     async def finish(self) -> None:
-        """A run too short to be stopped raises all the same if it never reached the model."""
+        """Raise what would have stopped the run, had it been longer."""
+        if self._cap:
+            raise self._cap
         if self._good_prompt is None and self._failures:
             error = self._failures[-1]
             if diagnose(error).status in (403, 404) and await self._fails_too(error):
@@ -69,6 +78,10 @@ class Health:
 
     async def _decide(self) -> None:
         """When in doubt, wait for the votes under way, and then try a prompt that should work."""
+        if self._cap:
+            while self._under_way:  # Their requests are paid for.
+                await asyncio.wait(self._under_way)
+            raise RunStopped(self._cap)
         if self._is_in_doubt():
             async with self._deciding:
                 while self._is_in_doubt() and self._under_way:

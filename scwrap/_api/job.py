@@ -12,12 +12,15 @@ from typing import Any, Self, TypeAlias
 from scwrap._api.complete import Completer
 from scwrap._api.health import Health
 from scwrap._api.models import Model
+from scwrap._backends.limits import LimitedSource
+from scwrap._backends.spending import Spending, dollars
 from scwrap._datasets.saved import GREEDY, Saved, SavedPrompt
 from scwrap._digest import digest
 from scwrap._messages import Prompt, as_messages
-from scwrap._options import Adaptive, ModelOptions
+from scwrap._options import Adaptive, ModelOptions, RunOptions, check
 from scwrap._result import Usage
 from scwrap._sample import Sample
+from scwrap._sampling.bill import Tokens
 from scwrap._sampling.loop import Vote
 from scwrap._voting.stopping import FEW
 
@@ -32,8 +35,15 @@ _CREDENTIALS = ("extra_headers", "extra_query", "api_key", "headers")
 
 
 class Job:
+    #: A source for a prompt that stands for them all, once the job has started.
+    example: LimitedSource
+
     def __init__(self, model: Model, answer: object, options: Mapping[str, Any]) -> None:
-        self.completer = Completer(model, answer, {"concurrency": CONCURRENCY, **options})
+        check(options, RunOptions, passes_on=True)
+        options = {"concurrency": CONCURRENCY, **options}
+        cap = options.pop("max_cost", None)
+        self.spending = Spending(cap) if cap else None
+        self.completer = Completer(model, answer, options, is_run=True, spending=self.spending)
         self.rule = self.completer.options.get("n", Adaptive())
         self.most = self.rule.max if isinstance(self.rule, Adaptive) else self.rule
         self.saved: Saved | None = None
@@ -41,6 +51,7 @@ class Job:
         self.settings: dict[str, Any] = {}
         #: The bill so far, with that of prompts that failed.
         self.usage = Usage()
+        self.votes_paid = 0
         self.health = Health(lambda prompt: self._hold(prompt, {"n": 1, "on_sample": None}))
         self._slots: int | None = None
         self._shares_requests = False
@@ -56,7 +67,12 @@ class Job:
         """Meet whatever would fail every prompt and costs nothing to find out."""
         completer = self.completer
         call = completer.call(PLACEHOLDER)
-        await completer.backend.source(call)
+        self.example = await completer.backend.source(call)
+        if self.spending and self.example.cost_of(Tokens()) is None:
+            raise ValueError(
+                "max_cost needs a price, and none is known for this model. "
+                "Leave it out, and bound the run with n, max_tokens or fewer prompts."
+            )
         identity, self._slots = await completer.backend.start()
         params = {
             name: value if isinstance(value, int | float) else f"sha256:{digest(value)}"
@@ -71,16 +87,32 @@ class Job:
             **params,
         }
 
+    def spent(self) -> str:
+        return dollars(self.usage.cost) if self.usage.cost is not None else ""
+
     def window(self) -> int:
         """How many votes to have under way."""
         options = self.completer.options
-        room = min(options.get("concurrency") or WIDEST, self._slots or math.inf)
+        room = min(
+            options.get("concurrency") or WIDEST, self._slots or math.inf, self._affordable()
+        )
         if not (timeout := options.get("timeout")):
             return int(room)
         # A vote's clock runs while it waits its turn, so only those that can go are begun.
         room = min(room, (options.get("rate_limit") or math.inf) * min(timeout, 60) / 60)
         samples = self.rule if isinstance(self.rule, int) else FEW
         return max(1, int(room if self._shares_requests and not self._slots else room / samples))
+
+    def _affordable(self) -> float:
+        """Near its cap a run begins fewer votes, so that those it has begun can end."""
+        if self.spending is None:
+            return math.inf
+        each = (self.usage.cost or 0) / self.votes_paid if self.votes_paid else None
+        samples = self.rule if isinstance(self.rule, int) else FEW
+        each = each or samples * (
+            self.example.cost_of(Tokens(self.example.prompt_tokens(), 300)) or 0
+        )
+        return max(1, (self.spending.cap - self.spending.spent) / (2 * each)) if each else math.inf
 
     def save_to(self, path: FilePath) -> Saved:
         self.saved = self._exits.enter_context(Saved(Path(path), self.settings))
@@ -115,7 +147,7 @@ class Job:
         is_whole = vote.result.stop_reason != "timeout" and not vote.lost
         if is_whole and isinstance(self.rule, Adaptive):
             # A budget counts what one vote has spent, so a resume would spend it all again.
-            self.saved.note(kept, ended=vote.result.stop_reason, rule=repr(self.rule))
+            self.saved.note(kept, ended=vote.result.stop_reason, rule=_rule_text(self.rule))
         return vote
 
     async def greedy(self, prompt: Prompt, kept: SavedPrompt) -> Vote:
@@ -130,6 +162,7 @@ class Job:
         vote = await self.completer.vote(prompt, changes, **saving)
         usage = vote.result.usage
         self.usage += usage
+        self.votes_paid += usage.requests > 0 and not changes
         new = len(vote.result.samples) - len(saving.get("saved") or ())
         self._shares_requests |= 0 < usage.requests < new and not vote.error
         return vote
@@ -138,5 +171,14 @@ class Job:
         return {index: sample for index, sample in kept.samples.items() if index < self.most}
 
     def _ending(self, kept: SavedPrompt) -> Any:
-        same_rule = kept.samples and kept.facts.get("rule") == repr(self.rule)
+        same_rule = kept.samples and kept.facts.get("rule") == _rule_text(self.rule)
         return kept.facts.get("ended") if same_rule else None
+
+
+def _rule_text(rule: int | Adaptive) -> str:
+    """As release 0.1.0 saved it. Settings that came later are named only if they are changed."""
+    return (
+        repr(rule)
+        .replace(f", output_budget={Adaptive().output_budget}", "")
+        .replace(", hedge=None", "")
+    )

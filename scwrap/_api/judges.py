@@ -52,8 +52,10 @@ async def _ask_function(judge: Callable[[str], object], question: str, vote: Sou
         return await verdict if inspect.isawaitable(verdict) else verdict
 
     if callers_thread.get():
-        return _within_limits(FunctionSource(in_callers_thread, in_callers_thread, None, {}), vote)
-    return _within_limits(FunctionSource(lambda _: judge(question), judge, None, {}), vote)
+        return _within_limits(
+            FunctionSource(in_callers_thread, in_callers_thread, None, _ONCE), vote
+        )
+    return _within_limits(FunctionSource(lambda _: judge(question), judge, None, _ONCE), vote)
 
 
 def _within_limits(judge: LimitedSource, vote: Source) -> Source:

@@ -9,7 +9,7 @@ from scwrap._api.models import Model
 from scwrap._api.progress import ticking
 from scwrap._api.window import Items, as_finished
 from scwrap._messages import Prompt
-from scwrap._options import CompleteOptions
+from scwrap._options import RunOptions
 from scwrap._result import Result
 
 
@@ -20,7 +20,7 @@ def complete_many(
     save: FilePath | None = None,
     progress: bool = False,
     answer: object = None,
-    **options: Unpack[CompleteOptions],
+    **options: Unpack[RunOptions],
 ) -> AsyncGenerator[tuple[int, Result[Any] | Exception], None]:
     """Vote on each prompt, and yield `(index, outcome)` as each vote ends.
 
@@ -34,6 +34,7 @@ def complete_many(
         progress: Show a bar on standard error.
         answer, **options: As for `complete`. `concurrency` (64 by default) and `rate_limit` hold
             for the run as a whole, and `timeout` for each vote.
+            `max_cost` caps the run, in US dollars.
     """
     if isinstance(prompts, str | bytes | Mapping) or not isinstance(
         prompts, Iterable | AsyncIterable
@@ -53,7 +54,9 @@ async def _votes(
         if save is not None:
             job.save_to(save)
         votes = as_finished(prompts, job.answer, job.window)
-        with ticking(progress, len(prompts) if isinstance(prompts, Sized) else None) as tick:
+        with ticking(
+            progress, len(prompts) if isinstance(prompts, Sized) else None, job.spent
+        ) as tick:
             async with aclosing(votes):
                 async for index, outcome in votes:
                     tick()

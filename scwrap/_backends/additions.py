@@ -32,21 +32,12 @@ def logprob_params(wire: Format, profile: Profile, body: Body) -> Json:
     return params
 
 
-def stream_additions(
-    wire: Format, profile: Profile, body: Body, *, wants_stream: bool
-) -> dict[str, Addition]:
+def stream_additions(wire: Format, profile: Profile, body: Body) -> dict[str, Addition]:
     own = body.get("stream_options") or {}
     wanted = {**own, **wire.stream_options}
     options = {} if wanted == own or profile.streams_usage else {"stream_options": wanted}
     if body.get("stream"):
         return {"stream_options": Addition(options)} if options else {}
-    if wants_stream and wire.allows_stream(body):
+    if wire.allows_stream(body):
         return {"stream": Addition({"stream": True} | options)}
     return {}
-
-
-def is_marked_for_caching(body: Body) -> bool:
-    messages = [x for x in body.get("messages") or () if isinstance(x, dict)]
-    lists = [body.get("system"), body.get("tools"), *(x.get("content") for x in messages)]
-    blocks = (block for blocks in lists if isinstance(blocks, list) for block in blocks)
-    return any(isinstance(x, dict) and x.get("cache_control") for x in (body, *messages, *blocks))

@@ -39,6 +39,8 @@ class Call(NamedTuple):
     params: Mapping[str, Any]
     options: ModelOptions
     additions: Mapping[str, Addition] = {}
+    #: In a run of many votes, how many messages at the end are this vote's own.
+    own_turns: int | None = None
 
     def body_and_http(self) -> tuple[Json, Json]:
         """The body's fields and the HTTP options. A temperature that was chosen is the caller's."""
@@ -73,10 +75,12 @@ class OwnBackend(BaseBackend):
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
+        name = getattr(backend, "model", None)
+        self.model = name if isinstance(name, str) else ""
 
     async def start(self) -> About:
-        kind, name = type(self._backend).__qualname__, getattr(self._backend, "model", None)
-        return About({"model": f"{kind}:{name}" if name and isinstance(name, str) else kind})
+        kind = type(self._backend).__qualname__
+        return About({"model": f"{kind}:{self.model}" if self.model else kind})
 
     async def source(self, call: Call) -> LimitedSource:
         temperature = temperature_for(None, call.options, may_be_greedy=True)
@@ -85,7 +89,14 @@ class OwnBackend(BaseBackend):
         def sample(index: int) -> object:
             return self._backend.sample(call.messages, **params | seeds_for(params, index))
 
-        return FunctionSource(sample, self._backend.sample, call.messages, call.options)
+        return FunctionSource(
+            sample,
+            self._backend.sample,
+            call.messages,
+            call.options,
+            self.model or None,
+            params.get("max_tokens"),
+        )
 
 
 def server_identity(model: str, url: str) -> dict[str, str]:

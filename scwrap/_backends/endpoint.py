@@ -7,9 +7,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from scwrap._backends.limits import Limits, PerLoop
+from scwrap._backends.prompt_cache import PromptCache
 from scwrap._backends.providers.lookup import by_address
 from scwrap._backends.providers.profile import Capacity, Fetch
 from scwrap._options import MAX_SAMPLES
+from scwrap._sampling.source import History
 
 
 @dataclass(slots=True)
@@ -25,6 +27,11 @@ class Lessons:
     #: Sent no temperature, it has given samples that differ, or else so many that repeat.
     has_varied: bool = False
     repeats: int = 0
+    #: Replies in a row that could have used the prompt cache and did not, and the longest prompt.
+    cache_misses: int = 0
+    uncached: int = 0
+    #: By length cap.
+    history: defaultdict[object, History] = field(default_factory=lambda: defaultdict(History))
 
 
 class Endpoint:
@@ -33,6 +40,7 @@ class Endpoint:
         self.profile = by_address(url)
         self.capacity: Capacity | None = None
         self.lessons: defaultdict[Hashable, Lessons] = defaultdict(Lessons)
+        self.prompt_cache = PromptCache()
         #: The headers that go past a gateway's cache, once a response has shown one.
         self.past_cache: dict[str, str] = {}
         #: The requests that it has answered, for any vote.

@@ -3,15 +3,18 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from scwrap._backends.endpoint import endpoint_of
 from scwrap._backends.faults import diagnose
 from scwrap._backends.limits import LimitedSource
+from scwrap._backends.prices import price_at
 from scwrap._backends.threads import in_thread
 from scwrap._messages import Prompt
 from scwrap._options import PollOptions
 from scwrap._sample import Sample, as_sample
-from scwrap._sampling.bill import Tokens
+from scwrap._sampling.bill import RequestRecord, Tokens
+from scwrap._sampling.collect import outer_source
 from scwrap._sampling.source import Order, rough_tokens
 
 # A plain function that takes longer than this, in seconds, is waiting on something.
@@ -30,33 +33,55 @@ class FunctionSource(LimitedSource):
         function: Callable[..., object],
         prompt: Prompt | None,
         options: PollOptions,
+        model: str | None = None,
+        max_tokens: int | None = None,
     ) -> None:
         owner = function.__self__ if inspect.ismethod(function) else function
-        super().__init__(endpoint_of(owner).limits, options)
+        endpoint = endpoint_of(owner)
+        super().__init__(endpoint.limits, options, price_at("", model) if model else None)
+        self.model, self.max_tokens = model, max_tokens
+        self.history = endpoint.lessons[model].history[max_tokens]
         self._call, self._prompt = call, prompt
         self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
         self._blocks = False
+        self.is_repeated = options.get("n") != 1
         self._one_at_a_time = asyncio.Lock()
 
     def prompt_tokens(self) -> int:
         return rough_tokens(str(self._prompt or ""))
 
     async def draw(self, order: Order) -> Sequence[Sample]:
-        release = await self.turn()
-        order.under_way()
-        record = self.bill.begin(order.indices, None)
+        settle, record = await self.set_aside(1), None
+        try:
+            release = await self.turn()
+            order.under_way()
+            record = self.bill.begin(order.indices, self.model)
+            return [await self._sample(record, release)]
+        finally:
+            settle(record)
+
+    async def _sample(self, record: RequestRecord, release: Callable[[], None]) -> Sample:
+        inside = outer_source.set(self if self.is_repeated else None)
         try:
             call = self._on_loop if self._is_async else self._off_loop
-            sample = as_sample(await call(order.indices.start, release))
+            sample = as_sample(await call(record.indices.start, release))
         except BaseException as error:
-            self.bill.end(record, error)
+            self.bill.end(record, error, self.prompt_tokens())
             if isinstance(error, Exception) and diagnose(error).is_about_account:
                 self.lasting_error = self.lasting_error or error
             raise
+        finally:
+            outer_source.reset(inside)
+        if self.model and not sample.model:
+            sample = replace(sample, model=self.model)
         record.model, record.samples = sample.model, [sample]
         record.tokens = Tokens(sample.input_tokens or 0, sample.tokens or 0)
+        if sample.input_tokens is None:  # Half a bill is no price.
+            self.bill.price = None
+        elif sample.model and not self.bill.price and not self.bill.answered:
+            self.bill.price = price_at("", sample.model)
         self.bill.end(record)
-        return [sample]
+        return sample
 
     async def _on_loop(self, index: int, release: Callable[[], None]) -> object:
         try:

@@ -7,13 +7,16 @@ from typing import Generic, NamedTuple, TypeVar
 
 from asyncio_throttle import Throttler  # type: ignore[attr-defined]
 
+from scwrap._backends.spending import Spending
 from scwrap._options import PollOptions
+from scwrap._sampling.bill import Price, RequestRecord, Tokens
 from scwrap._sampling.source import Source
 
 T = TypeVar("T")
 
 # Requests started in one pass of the event loop, when no limit holds them back.
 BURST = 32
+PROMPT_MARGIN = 50
 # Requests reach a server a little unevenly, and it is the server's minute that counts.
 MINUTE = 60.5
 
@@ -94,22 +97,42 @@ class Allowance(NamedTuple):
     limits: Limits
     concurrency: int | None
     rate_limit: float | None
+    spending: Spending | None = None
 
 
 class LimitedSource(Source):
     """A source whose requests wait their turn: under the caller's `allowance`, and at a server."""
 
-    def __init__(self, limits: Limits, options: PollOptions) -> None:
-        super().__init__()
+    def __init__(self, limits: Limits, options: PollOptions, price: Price | None) -> None:
+        super().__init__(price)
+        self.model: str | None = None
+        self.max_tokens: int | None = None
         self.limits = limits
         self.allowance = Allowance(limits, options.get("concurrency"), options.get("rate_limit"))
 
     def most_waiting(self) -> int:
         return 1 if self.allowance.concurrency or self.allowance.rate_limit else BURST
 
+    def cost_of(self, tokens: Tokens, tier: str | None = None) -> float | None:
+        """What a request to this source's model would cost."""
+        record = RequestRecord(range(1), self.model, sent=0, tokens=tokens, tier=tier)
+        return self.bill.price(record) if self.bill.price else None
+
+    async def set_aside(self, samples: int) -> Callable[[RequestRecord | None], None]:
+        """Wait until a run's cap has room for a request, and return what to call at its end."""
+        if self.allowance.spending is None:
+            return lambda _: None
+        # Our count of the prompt's tokens is rough, and it may be written to the cache.
+        read = PROMPT_MARGIN + 3 * self.prompt_tokens() // 2
+
+        def cost_of(length: int) -> float | None:
+            return self.cost_of(Tokens(read, samples * length, cache_write=read))
+
+        return await self.allowance.spending.set_aside(cost_of, self.max_tokens)
+
     async def turn(self, samples: int = 1) -> Callable[[], None]:
         """Wait until a request may go, and return the function to call when it has ended."""
-        (callers, concurrency, rate_limit), server = self.allowance, self.limits
+        (callers, concurrency, rate_limit, _), server = self.allowance, self.limits
         held: list[asyncio.Semaphore] = []
 
         def release() -> None:

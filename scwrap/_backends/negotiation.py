@@ -21,9 +21,10 @@ log = logging.getLogger("scwrap")
 # How errors name each addition, in the order in which they are given up.
 _NAMES = {
     "logprobs": r"log[ _]?prob|\binclude\b",
+    "cache_control": r"cach",
+    "structured output": r"response_format|output_config|schema|structured",
     "stream_options": r"stream_options|include_usage",
     "stream": r"\bstream|include_usage",
-    "structured output": r"response_format|output_config|schema|structured",
     "n": r"(?<![\w\\/-])n(?![\w/-])|n_cmpl|candidate|completion choice|multiple (choices|comp)",
     "temperature": r"temperature",
     "max_tokens": r"max_completion_tokens|max_tokens.{0,30}support|support.{0,30}max_tokens",
@@ -62,6 +63,7 @@ class Negotiation:
         self._largest_n = MAX_SAMPLES
         self._worked: set[tuple[frozenset[str], int]] = set()
         self._done_without: set[str] = set()
+        self._has_streamed = False
 
     def largest_n(self) -> int:
         return min(self._largest_n, self._lessons.largest_n_allowed)
@@ -70,12 +72,14 @@ class Negotiation:
         is_withheld = any(name in step.names for step in self._steps)
         return name in self.additions and name not in self._lessons.refused and not is_withheld
 
-    def offer(self, samples: int) -> Offer:
-        return self._offer(set(filter(self.adds, self.additions)), samples, self._steps)
+    def offer(self, samples: int, *, wants_stream: bool) -> Offer:
+        added = set(filter(self.adds, self.additions)) - (set() if wants_stream else {"stream"})
+        self._has_streamed |= "stream" in added
+        return self._offer(added, samples, self._steps)
 
     def callers_own(self, after: Fault, samples: int, own_samples: int) -> Offer:
         """The request as the caller made it, after one for `samples` met a fault that may pass."""
-        last = self.offer(samples)
+        last = self.offer(samples, wants_stream=self._has_streamed)
         self._largest_n = (
             min(self._largest_n, max(1, samples // 2)) if samples > 1 else self._largest_n
         )

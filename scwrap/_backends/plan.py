@@ -2,26 +2,25 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
 
 from scwrap._backends.additions import (
     Addition,
-    is_marked_for_caching,
     logprob_params,
     stream_additions,
     temperature_addition,
 )
+from scwrap._backends.caching import Caching
 from scwrap._backends.formats.base import Body, Format
 from scwrap._backends.negotiation import Negotiation
 from scwrap._backends.providers.lookup import by_model
 from scwrap._backends.transport import Transport
 from scwrap._backends.variety import MANY_REPEATS, TEMPERATURE, temperature_for
-from scwrap._options import Adaptive, ModelOptions
-from scwrap._sampling.source import rough_tokens
+from scwrap._options import FIRST_WAVE, Adaptive, ModelOptions
 
 # Requests for one sample each that may go before a first response shows what the server is.
 UNTIL_KNOWN = 8
 
+_LENGTH_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _PROMPT = ("messages", "prompt", "tools", "functions")
 
 
@@ -37,13 +36,16 @@ class Plan:
         additions: Mapping[str, Addition] = {},
         *,
         sets_temperature: bool = False,
+        own_turns: int | None = None,
     ) -> None:
         if options.get("weighting") == "logprob" and not wire.is_tunable:
             raise ValueError('Anthropic gives no logprobs. Use weighting="auto" or "majority".')
         self.wire, self.transport, self.body, self.options = wire, transport, body, options
         self.notes: list[str] = []
         endpoint, rule = transport.endpoint, options.get("n")
-        self.profile = profile = by_model(endpoint.profile, body.get("model"))
+        self.profile = profile = by_model(
+            endpoint.profile, body.get("model"), is_claudes_format=not wire.is_tunable
+        )
         # What a model takes depends on how much it reasons, and on whether it has tools.
         setting = body.get("model"), body.get("reasoning_effort"), body.get("reasoning")
         self.lessons = endpoint.lessons[wire.path, *map(str, setting), bool(body.get("tools"))]
@@ -52,7 +54,7 @@ class Plan:
 
         # An eager vote acts on each sample as it ends, and one request's samples end together.
         is_eager = isinstance(rule, Adaptive) and rule.eager
-        goes_singly = is_eager and not profile.ask_capacity and self.callers_n == 1
+        goes_singly = is_eager and not profile.has_slots and self.callers_n == 1
         self._takes_n = wire.allows_n(body) and not goes_singly
         self._prompt_bytes = 0
         self._is_n_safe = profile.safe_prompt_bytes is None or not self._takes_n or self.is_alone
@@ -60,9 +62,19 @@ class Plan:
             prompt = "".join(str(body[name]) for name in _PROMPT if body.get(name))
             self._prompt_bytes = len(prompt.encode(errors="replace"))
             self._is_n_safe = self._prompt_bytes <= (profile.safe_prompt_bytes or 0)
-        self._is_cache_cold = not self.is_alone and is_marked_for_caching(body)
+        self.max_tokens = next(
+            (body[x] for x in _LENGTH_CAPS if isinstance(body.get(x), int)), None
+        )
+        self.caching = Caching(
+            body,
+            profile,
+            endpoint.prompt_cache,
+            self.lessons,
+            is_alone=self.is_alone,
+            own_turns=own_turns,
+        )
 
-        additions = {**additions, **self._temperature(sets_temperature)}
+        additions = {**additions, **self._temperature(sets_temperature), **self.caching.addition()}
         params = (
             {} if options.get("weighting") == "majority" else logprob_params(wire, profile, body)
         )
@@ -72,16 +84,25 @@ class Plan:
             body = {**body, **params}
         elif params:
             additions["logprobs"] = Addition(params)
-        # Streams cost CPU. They pay where requests get cancelled, which only closing a stream
-        # does for certain, and where we need to see a response begin.
-        may_cancel = profile.needs_stream or is_eager or options.get("timeout") is not None
-        wants_stream = rule != 1 and (may_cancel or self._is_cache_cold)
-        additions |= stream_additions(wire, profile, body, wants_stream=wants_stream)
+        additions |= stream_additions(wire, profile, body)
         self.terms = Negotiation(body, additions, self.lessons)
 
-    @cached_property
-    def prompt_tokens(self) -> int:
-        return rough_tokens(str(self.body))
+    def wants_stream(self, indices: range, *, is_writing_cache: bool) -> bool:
+        """Streams cost CPU. They pay where we need to see a response begin, and where a request
+        may be cancelled, which only closing a stream does for certain.
+        """
+        rule = self.options.get("n", Adaptive())
+        if rule == 1:
+            return is_writing_cache
+        may_cancel = isinstance(rule, Adaptive) and (rule.eager or indices.start >= FIRST_WAVE)
+        may_cancel &= self.samples_per_request() == 1
+        has_timeout = self.options.get("timeout") is not None
+        return is_writing_cache or may_cancel or has_timeout or self.profile.needs_stream
+
+    def has_followers(self) -> bool:
+        """Whether the first samples take more than one request."""
+        rule = self.options.get("n", Adaptive())
+        return self.samples_per_request() < (rule if isinstance(rule, int) else FIRST_WAVE)
 
     @property
     def may_be_greedy(self) -> bool:
@@ -92,11 +113,9 @@ class Plan:
     @property
     def ahead(self) -> int | None:
         """How many requests go before any response has begun, if the others must wait for that."""
-        if self._is_cache_cold:
-            return 1
         if self._is_n_safe:
             return None
-        return UNTIL_KNOWN if self.profile.is_guess else 1
+        return UNTIL_KNOWN if self.profile.is_guess and not self.caching.is_used else 1
 
     def samples_per_request(self) -> int:
         endpoint = self.transport.endpoint
@@ -120,7 +139,8 @@ class Plan:
 
     def has_begun(self) -> None:
         """A response shows that the prompt fits, and that the cache holds it."""
-        self._is_n_safe, self._is_cache_cold = True, False
+        self._is_n_safe = True
+        self.caching.has_begun()
 
     def add_temperature(self) -> None:
         self.terms.additions["temperature"] = temperature_addition(self.body, TEMPERATURE)

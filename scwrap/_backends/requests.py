@@ -1,7 +1,7 @@
 """The requests of one vote to a server: sending each one, and reading its reply."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from scwrap._backends.formats.base import NO_ENDING, BadReply, Json, add_usage, reject_error
@@ -26,6 +26,7 @@ class Attempt:
     exchange: Exchange
     record: RequestRecord
     goes_past_cache: bool
+    was_warm: bool
     has_ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -44,12 +45,19 @@ class Requests:
         self._copies = Copies(plan.transport.endpoint, plan.lessons)
         self._headers = plan.transport.headers()
 
-    def begin(self, order: Order, offer: Offer, release: Callable[[], None]) -> Attempt:
+    def begin(
+        self, order: Order, offer: Offer, release: Callable[[], None], writes: list[Hashable]
+    ) -> Attempt:
         plan, first = self._plan, order.indices.start
 
         def on_work() -> None:
-            plan.has_begun()
-            order.under_way()
+            attempt = self.open.get(order)
+            profile = plan.transport.endpoint.profile
+            # A slot's cache serves another request only once the slot is free.
+            if attempt and not by_response(profile, attempt.exchange.response.headers).has_slots:
+                plan.has_begun()
+                plan.caching.release(writes)
+                order.under_way()
 
         is_our_stream = "stream" in offer.added
         has_our_logprobs = "logprobs" in offer.added or plan.options.get("weighting") == "logprob"
@@ -59,7 +67,7 @@ class Requests:
             is_stream=bool(offer.body.get("stream")),
             keeps_logprobs=not (plan.adds_logprobs or plan.has_callers_logprobs),
             keeps_original=self._keeps_replies and (is_as_asked or self._needs_original),
-            on_work=on_work if plan.ahead else None,
+            on_work=on_work if plan.ahead or writes else None,
         )
         if not plan.is_alone:
             offer.body.update(seeds_for(plan.body, first))
@@ -71,7 +79,8 @@ class Requests:
         headers = headers_for(self._headers, past_cache, str(request or ""))
         exchange = Exchange(offer.body, headers, incoming, release, is_our_stream, has_our_logprobs)
         record = self._bill.begin(order.indices[: offer.samples], plan.body.get("model"))
-        self.open[order] = Attempt(offer, exchange, record, goes_past_cache=bool(past_cache))
+        record.is_stream = incoming.is_stream
+        self.open[order] = Attempt(offer, exchange, record, bool(past_cache), plan.caching.is_warm)
         return self.open[order]
 
     async def send(self, order: Order, attempt: Attempt) -> Samples:
@@ -80,7 +89,7 @@ class Requests:
             await transport.send(exchange)
             samples = self._read(attempt)
         except BaseException as error:
-            self._bill.end(attempt.record, error)
+            self._bill.end(attempt.record, error, self._plan.caching.tokens)
             if isinstance(error, Exception):  # A cancelled one stays, for `finished_part`.
                 del self.open[order]
             if not isinstance(error, BadReply):
@@ -129,6 +138,13 @@ class Requests:
                 self._make_whole(data, samples, record)
             plan.terms.accept(attempt.offer, len(samples))
         record.model = data.get("model") or record.model
+        usage = data.get("usage") or {}
+        record.tier = (
+            "fast"
+            if usage.get("speed") == "fast"
+            else data.get("service_tier") or usage.get("service_tier")
+        )
+        plan.caching.learn(record.tokens, was_warm=attempt.was_warm)
         record.samples = self._without_copies(samples[: len(record.indices)], attempt)
         if self._keeps_replies:
             original = incoming.original if self._needs_original else None
@@ -140,6 +156,8 @@ class Requests:
     def _charge(self, record: RequestRecord, usage: Json | None) -> None:
         if usage:
             record.tokens = self._plan.wire.tokens(usage)
+            if type(usage.get("cost")) in (int, float):  # A gateway's own figure.
+                record.cost = usage["cost"]
             self.usage = add_usage(self.usage, usage)
 
     def _make_whole(self, data: Json, samples: Samples, record: RequestRecord) -> None:
@@ -149,7 +167,7 @@ class Requests:
             raise BadReply("The stream ended before the reply was finished.")
         if not data.get("usage"):
             written = sum(sample.tokens or rough_tokens(sample.text) + 1 for sample in said)
-            data["usage"] = plan.wire.usage_for(plan.prompt_tokens, written)
+            data["usage"] = plan.wire.usage_for(plan.caching.tokens, written)
             self._charge(record, data["usage"])
             plan.lessons.refused.add("stream")
             plan.notes += [] if _ESTIMATED in plan.notes else [_ESTIMATED]

@@ -1,18 +1,20 @@
 """Samples from a server: what is sent again after a fault, and how."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 from scwrap._backends.faults import BackendError, Fault, diagnose, redact
 from scwrap._backends.limits import LimitedSource
 from scwrap._backends.negotiation import Offer
 from scwrap._backends.plan import Plan
+from scwrap._backends.prices import price_at
 from scwrap._backends.providers.lookup import by_response
 from scwrap._backends.requests import Attempt, Requests
 from scwrap._backends.retries import retrying, wait_after
 from scwrap._backends.variety import Samples
 from scwrap._result import Note
+from scwrap._sampling.bill import RequestRecord
 from scwrap._sampling.source import FAILURES_IN_A_ROW, Order
 
 # A request that has lasted this many times as long as a refusal took has been accepted.
@@ -21,7 +23,12 @@ OUTLASTS_REFUSAL = 1.5
 
 class ServerSource(LimitedSource):
     def __init__(self, plan: Plan, *, keeps_replies: bool = False) -> None:
-        super().__init__(plan.transport.endpoint.limits, plan.options)
+        transport, model = plan.transport, plan.body.get("model")
+        price = None if plan.profile.has_slots else price_at(transport.url, model)
+        super().__init__(transport.endpoint.limits, plan.options, price)
+        self.model, self.max_tokens = model, plan.max_tokens
+        self.history = plan.lessons.history[plan.max_tokens]
+        self.has_few_slots = plan.profile.has_slots
         self.plan, self.hung_after = plan, plan.transport.timeout
         self.requests = Requests(plan, self.bill, keeps_replies=keeps_replies)
         self._has_sent_callers_own = False
@@ -38,19 +45,27 @@ class ServerSource(LimitedSource):
         return self.plan.ahead or super().most_waiting()
 
     def prompt_tokens(self) -> int:
-        return self.plan.prompt_tokens
+        return self.plan.caching.tokens
 
     def finished_part(self, order: Order) -> Samples:
         return self.requests.finished_part(order)
 
     def notes(self) -> Sequence[Note]:
-        return [Note(text) for text in (*self.plan.notes, *self.plan.terms.notes())]
+        return [*super().notes(), *map(Note, (*self.plan.notes, *self.plan.terms.notes()))]
 
     async def draw(self, order: Order) -> Samples:
+        caching = self.plan.caching
+        writes = await caching.wait(has_followers=self.plan.has_followers())
+        try:
+            return await self._retry(order, writes)
+        finally:
+            caching.release(writes)
+
+    async def _retry(self, order: Order, writes: list[Hashable]) -> Samples:
         def on_retry() -> None:
             self.failures_in_a_row += len(order.indices)
 
-        attempt = partial(self._negotiate, order)
+        attempt = partial(self._negotiate, order, writes)
         draws = retrying(attempt, self.plan.transport.retries, on_retry)
         while True:
             try:
@@ -58,18 +73,22 @@ class ServerSource(LimitedSource):
             except Exception as error:
                 fault = diagnose(error)
                 if not self._deserves_last_try(order, fault):
-                    self._stop_if_it_lasts(error, fault)
+                    self._stop_if_it_lasts(
+                        error, fault, is_ahead=bool(writes) or self.plan.ahead == 1
+                    )
                     raise
             draws = attempt(fault)
 
-    async def _negotiate(self, order: Order, last_try_after: Fault | None) -> Samples:
+    async def _negotiate(
+        self, order: Order, writes: list[Hashable], last_try_after: Fault | None
+    ) -> Samples:
         """Send until the server takes the request, or has refused the caller's own.
 
         A last try, after a fault that may pass, is the caller's own request.
         """
         terms, loop, split_after = self.plan.terms, asyncio.get_running_loop(), 0.0
         while True:
-            attempt = await self._begin(order, last_try_after)
+            attempt, settle = await self._begin(order, writes, last_try_after)
             offer, split = attempt.offer, None
             if offer.samples < len(order.indices) and not last_try_after:
                 # The samples that it has no room for follow as soon as it seems to be accepted.
@@ -78,6 +97,7 @@ class ServerSource(LimitedSource):
                 try:
                     return await self.requests.send(order, attempt)
                 finally:
+                    settle(attempt.record)
                     if split:
                         split.cancel()
             except Exception as error:
@@ -93,24 +113,32 @@ class ServerSource(LimitedSource):
                         0 if "n" in step.named else OUTLASTS_REFUSAL * attempt.record.seconds
                     )
 
-    async def _begin(self, order: Order, last_try_after: Fault | None) -> Attempt:
+    async def _begin(
+        self, order: Order, writes: list[Hashable], last_try_after: Fault | None
+    ) -> tuple[Attempt, Callable[[RequestRecord | None], None]]:
         plan, terms = self.plan, self.plan.terms
         wanted = min(len(order.indices), plan.samples_per_request())
-        release = await self.turn(min(wanted, plan.callers_n) if last_try_after else wanted)
+        samples = min(wanted, plan.callers_n) if last_try_after else wanted
+        settle, release = await self.set_aside(samples), None
         try:
+            release = await self.turn(samples)
             if not plan.ahead:
                 order.under_way()
             await asyncio.sleep(0)  # The whole burst is on its way before any of it can fail.
         except BaseException:
-            release()
+            settle(None)
+            if release:
+                release()
             raise
         wanted = min(wanted, plan.samples_per_request())
         if last_try_after:
             offer = terms.callers_own(last_try_after, wanted, min(wanted, plan.callers_n))
         else:
-            offer = terms.offer(wanted)
+            offer = terms.offer(
+                wanted, wants_stream=plan.wants_stream(order.indices, is_writing_cache=bool(writes))
+            )
         self._has_sent_callers_own |= last_try_after is not None or not offer.added
-        return self.requests.begin(order, offer, release)
+        return self.requests.begin(order, offer, release, writes), settle
 
     def _learn_from(self, error: Exception, attempt: Attempt) -> Fault:
         transport, terms, fault = self.plan.transport, self.plan.terms, diagnose(error)
@@ -148,10 +176,10 @@ class ServerSource(LimitedSource):
         is_chance = transport.retries.allow(fault) and is_server_up and not self._only_timeouts
         return has_tries and is_chance
 
-    def _stop_if_it_lasts(self, error: Exception, fault: Fault) -> None:
+    def _stop_if_it_lasts(self, error: Exception, fault: Fault, *, is_ahead: bool) -> None:
         """Launch nothing more, if every further request of this vote would meet the fault too."""
         is_too_long_a_wait = fault.is_transient and not self.plan.transport.retries.allow(fault)
-        has_had_every_try = fault.is_transient and self.plan.ahead == 1
+        has_had_every_try = fault.is_transient and is_ahead
         lasts = fault.is_about_account or fault.is_unreachable or is_too_long_a_wait
         lasts |= not self.bill.answered and (fault.is_refusal or has_had_every_try)
         if lasts and self.lasting_error is None:

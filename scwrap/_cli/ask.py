@@ -11,7 +11,7 @@ from rich.text import Text
 
 from scwrap._api.complete import Completer
 from scwrap._cli.arguments import add_model_flags, options_of
-from scwrap._cli.terminal import console, literal, notice, progress
+from scwrap._cli.terminal import billed, console, literal, notice, progress
 from scwrap._result import Result, as_json
 from scwrap._sample import Ballot
 from scwrap._terminal import one_line
@@ -48,6 +48,7 @@ async def run(arguments: argparse.Namespace) -> int:
         result = (await completer.vote(question, {"on_sample": report})).result_or_raise()
     for note in result.notes:
         notice(f"note: {note}")
+    notice(f"It took {billed(result.usage)}.")
     if arguments.json:
         print(result.to_json(indent=2))
     else:

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from scwrap._api.forecast import Forecast
 from scwrap._api.job import Job
 from scwrap._api.progress import ticking
 from scwrap._api.window import as_finished
@@ -18,17 +19,16 @@ from scwrap._cli.datasets import (
     add_data_flags,
     announce,
     columns_of,
-    counted,
     resumable,
     run_options,
 )
-from scwrap._cli.terminal import notice
+from scwrap._cli.terminal import billed, counted, notice
 from scwrap._datasets.output import Output, Write
 from scwrap._datasets.questions import asked_in
 from scwrap._datasets.rows import Row, read_rows
 from scwrap._messages import Prompt
 from scwrap._sampling.loop import Vote
-from scwrap._sampling.source import describe
+from scwrap._sampling.source import describe, rough_tokens
 from scwrap._terminal import one_line
 
 Rows: TypeAlias = Callable[[], Iterator[tuple[Row, Prompt]]]
@@ -64,18 +64,18 @@ async def run(arguments: argparse.Namespace) -> int:
         await job.start()
         saved = job.save_to(samples)
         output.require_ours(saved)
-        missing = total * job.most
-        if saved.samples:
-            missing = sum(job.missing(job.claim(prompt)) for _, prompt in rows())
-            saved.rewind()
-        announce(job, total, missing)
+        forecast = Forecast(job)
+        for _, prompt in rows():
+            missing = job.missing(job.claim(prompt)) if saved.samples else job.most
+            forecast.add(missing, rough_tokens(str(prompt)))
+        saved.rewind()
+        announce(forecast, total)
         with output.writing([*names, *added], saved) as write:
-            tally = await _answer(job, rows, total, added, write)
+            tally = await _answer(forecast, rows, total, added, write)
 
     notice(
         f"Wrote {counted(total, 'row')} to {arguments.out}, with the answers in {added[0]!r}, "
-        f"after {counted(job.usage.requests, 'request')} and "
-        f"{counted(job.usage.total_tokens, 'token')}."
+        f"after {billed(job.usage)}."
     )
     if tally["failed"] or tally["short"]:
         notice(
@@ -104,9 +104,10 @@ def _unused(name: str, names: Sequence[str]) -> str:
 
 
 async def _answer(
-    job: Job, rows: Rows, total: int, added: Sequence[str], write: Write
+    forecast: Forecast, rows: Rows, total: int, added: Sequence[str], write: Write
 ) -> Counter[str]:
     """Votes end in any order, and rows are written in the input's."""
+    job = forecast.job
     waiting: deque[Row] = deque()
     finished: dict[int, tuple[object, ...]] = {}
     room = asyncio.Semaphore(max(MOST_WAITING, job.window()))
@@ -120,7 +121,7 @@ async def _answer(
             yield prompt
 
     votes = as_finished(prompts(), job.answer, job.window)
-    with ticking(sys.stderr.isatty(), total) as tick:
+    with ticking(sys.stderr.isatty(), total, forecast.so_far) as tick:
         async with aclosing(votes):
             async for index, outcome in votes:
                 tick()
@@ -136,6 +137,7 @@ async def _answer(
                     write(waiting.popleft().values | dict(zip(added, cells, strict=True)))
                     tally["written"] += 1
                     room.release()
+    await job.health.finish()
     return tally
 
 

@@ -7,19 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from scwrap._api.job import Job
+from scwrap._api.forecast import UNCAPPED_TOKENS, Forecast
+from scwrap._backends.spending import dollars
 from scwrap._cli.arguments import options_of
-from scwrap._cli.terminal import notice
+from scwrap._cli.terminal import counted, notice
 from scwrap._datasets.columns import Columns, gold_column
 from scwrap._datasets.questions import asked_in, located, words_of
 from scwrap._datasets.rows import read_rows
-from scwrap._options import Adaptive
 
 
 def add_data_flags(parser: argparse.ArgumentParser, *, saved_as: str) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="JSON Lines, JSON, CSV or TSV, gzipped or not")
     add("--limit", type=_count, metavar="N", help="take only the first N rows")
+    add("--max-cost", type=float, metavar="DOLLARS", help="stop before the run costs more")
     add("--save", type=Path, metavar="FILE", help=f"where samples are kept; default: {saved_as}")
     add(
         "--question-column",
@@ -44,6 +45,8 @@ def columns_of(arguments: argparse.Namespace, gold: str | None = None) -> Column
 
 def run_options(arguments: argparse.Namespace) -> dict[str, Any]:
     options = options_of(arguments)
+    if arguments.max_cost is not None:
+        options["max_cost"] = arguments.max_cost
     if arguments.instruction is not None:
         options["instruction"] = arguments.instruction
     if arguments.examples is not None:
@@ -51,19 +54,26 @@ def run_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
-def announce(job: Job, rows: int, missing: int) -> None:
+def announce(forecast: Forecast, rows: int) -> None:
+    job, (requests, likely), most = forecast.job, forecast.likely(), forecast.most()
     assert job.saved is not None
-    early = " Votes stop early once they are settled." if isinstance(job.rule, Adaptive) else ""
-    notice(
-        f"{counted(rows, 'row')}: up to {counted(missing, 'request')}, at one for each sample and "
-        f"not counting retries.{early if missing else ''}"
-    )
+    if not forecast.votes:
+        notice(f"{counted(rows, 'row')}: there is nothing left to draw.")
+    elif likely is None or most is None:
+        notice(
+            f"{counted(rows, 'row')}: likely about {counted(requests, 'request')}, and at most "
+            f"{counted(forecast.most_samples, 'sample')}. No price is known for this model."
+        )
+    else:
+        limit = "" if job.example.max_tokens else f", if no reply passes {UNCAPPED_TOKENS:,} tokens"
+        cap = f" It stops at {dollars(job.spending.cap)}." if job.spending else ""
+        notice(
+            f"{counted(rows, 'row')}: likely about {counted(requests, 'request')} and "
+            f"{dollars(likely)}, and at most {counted(forecast.most_samples, 'sample')} and "
+            f"{dollars(most)}{limit}.{cap}"
+        )
     kept = f", which has {job.saved.samples:,} already" if job.saved.samples else ""
     notice(f"Samples are saved in {job.saved.path}{kept}.")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 @contextmanager

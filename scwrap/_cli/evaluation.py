@@ -10,7 +10,7 @@ from typing import Any
 from scwrap._api.job import Job
 from scwrap._cli.arguments import add_model_flags
 from scwrap._cli.datasets import add_data_flags, announce, columns_of, resumable, run_options
-from scwrap._cli.terminal import notice
+from scwrap._cli.terminal import billed, notice
 from scwrap._datasets.saved import require_writable
 from scwrap._digest import digest
 from scwrap._evaluation.plot import CREATOR, FORMATS, blank_figure
@@ -51,12 +51,14 @@ async def run(arguments: argparse.Namespace) -> int:
     with resumable():
         report = await evaluation.run(
             lambda job: arguments.save or _beside(arguments.file, job),
-            lambda job, missing: announce(job, len(evaluation.graders), missing),
+            lambda forecast: announce(forecast, len(evaluation.graders)),
             progress=sys.stderr.isatty(),
         )
     print(report.to_json(indent=2) if arguments.json else report, flush=True)
     if arguments.plot:
         report.plot(arguments.plot)
+    if arguments.model:
+        notice(f"It took {billed(report.usage)}.")
     if report.failed:
         notice(f"Questions that failed: {report.failed:,}. Run the same command to try them again.")
     return 1 if report.failed else 0

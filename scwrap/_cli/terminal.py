@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from rich.text import Text
 
+from scwrap._backends.spending import dollars
+from scwrap._result import Usage
 from scwrap._terminal import safe
 
 
@@ -22,6 +24,17 @@ def console(*, stderr: bool = False) -> Console:
 
 def notice(text: object) -> None:
     print(safe(text), file=sys.stderr, flush=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def billed(usage: Usage) -> str:
+    spent = f"{counted(usage.requests, 'request')} and {counted(usage.total_tokens, 'token')}"
+    if usage.cost is None:
+        return spent
+    return f"{spent}, for {'about ' * bool(usage.cancelled)}{dollars(usage.cost)}"
 
 
 def complain(error: BaseException) -> None:

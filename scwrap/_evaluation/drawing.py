@@ -2,6 +2,7 @@
 
 from contextlib import aclosing
 
+from scwrap._api.forecast import Forecast
 from scwrap._api.health import RunStopped
 from scwrap._api.job import Job
 from scwrap._api.progress import ticking
@@ -12,7 +13,7 @@ from scwrap._evaluation.cases import Case
 from scwrap._result import as_json
 from scwrap._sample import Missing
 from scwrap._sampling.loop import Vote
-from scwrap._sampling.source import describe
+from scwrap._sampling.source import CostCap, describe, rough_tokens
 
 
 class Drawing:
@@ -25,23 +26,26 @@ class Drawing:
         self._has_greedy = job.completer.backend.takes_temperature
         if not self._has_greedy:
             self.notes["There is no greedy row, as the provider takes no temperature."] = None
-
-    def missing(self) -> int:
-        return sum(
-            self._job.missing(kept) + (self._has_greedy and kept.greedy is None)
-            for kept in self._kept
-        )
+        self.forecast = Forecast(job)
+        for case, kept in zip(cases, self._kept, strict=True):
+            missing = job.missing(kept) + (self._has_greedy and kept.greedy is None)
+            self.forecast.add(missing, rough_tokens(str(case.prompt)))
 
     async def run(self, *, progress: bool) -> None:
         """Fill in each case's samples."""
         pairs = zip(self._cases, self._kept, strict=True)
         outcomes = as_finished(pairs, lambda pair: self._draw(*pair), self._job.window)
-        with ticking(progress, len(self._cases)) as tick:
-            async with aclosing(outcomes):
-                async for index, outcome in outcomes:
-                    tick()
-                    if isinstance(outcome, Exception):
-                        self.errors[index] = outcome
+        unfinished = set(range(len(self._cases)))
+        try:
+            with ticking(progress, len(self._cases), self.forecast.so_far) as tick:
+                async with aclosing(outcomes):
+                    async for index, outcome in outcomes:
+                        tick()
+                        unfinished.remove(index)
+                        if isinstance(outcome, Exception):
+                            self.errors[index] = outcome
+        except CostCap as cap:  # What was paid for still makes a report.
+            self.errors |= dict.fromkeys(unfinished, cap)
 
     async def _draw(self, case: Case, kept: SavedPrompt) -> None:
         assert case.prompt is not None
@@ -49,6 +53,8 @@ class Drawing:
         if isinstance(labels := self._job.completer.answer, list):
             facts["labels"] = as_json(labels)
         vote = self._noted(await self._job.vote(case.prompt, kept, **facts))
+        if isinstance(vote.error, CostCap):
+            raise vote.error
         # A failed request says nothing of the model, so it is not held against it.
         pairs = zip(vote.result.samples, vote.sides.samples, strict=True)
         case.samples = [

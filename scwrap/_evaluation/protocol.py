@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack, cast
 
+from scwrap._api.forecast import Forecast
 from scwrap._api.job import FilePath, Job
 from scwrap._api.models import Model
 from scwrap._datasets.columns import Columns
@@ -12,7 +13,7 @@ from scwrap._evaluation.drawing import Drawing
 from scwrap._evaluation.grading import Grader
 from scwrap._evaluation.report import Report
 from scwrap._evaluation.scoring import score
-from scwrap._options import Adaptive, CompleteOptions, ModelOptions, VoteOptions, check
+from scwrap._options import Adaptive, ModelOptions, RunOptions, VoteOptions, check
 from scwrap._result import Usage
 from scwrap._sampling.source import describe
 
@@ -33,7 +34,7 @@ async def evaluate(
     gold_column: str | None = None,
     options_column: str | None = None,
     encoding: str | None = None,
-    **options: Unpack[CompleteOptions],
+    **options: Unpack[RunOptions],
 ) -> Report:
     """Measure accuracy against the number of samples, by the protocol of Wang et al. (2022).
 
@@ -108,11 +109,11 @@ class Evaluation:
     async def run(
         self,
         save: Callable[[Job], FilePath | None],
-        announce: Callable[[Job, int], object] = lambda job, missing: None,
+        announce: Callable[[Forecast], object] = lambda forecast: None,
         *,
         progress: bool,
     ) -> Report:
-        """`save` names the file for the samples, and `announce` hears how many are to come."""
+        """`save` names the file for the samples, and `announce` hears what is to come."""
         graders, usage = self.graders, Usage()
         if self._job is None:
             self._fit_to_recording([grader.case for grader in graders])
@@ -122,7 +123,7 @@ class Evaluation:
                 if (path := save(job)) is not None:
                     job.save_to(path)
                 drawing = Drawing(job, [grader.case for grader in graders])
-                announce(job, drawing.missing())
+                announce(drawing.forecast)
                 await drawing.run(progress=progress)
             graders, usage = self._answered(drawing), job.usage
         for grader in graders:

@@ -84,7 +84,7 @@ class Replay:
         for run in self.runs:
             recording, own = _Recording(run), replace(rule, max=min(rule.max, len(run)))
             inbox = Inbox(recording, cast(PollOptions, {**options, "n": own}))
-            votes.append((await hold_vote(recording, inbox)).sides)
+            votes.append((await hold_vote(recording, inbox, is_awaited=False)).sides)
         right = fmean(self._grader.is_right(sides.winning_reading) for sides in votes)
         return self._mark(right, [sides.samples for sides in votes])
 

@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeAlias
 
 from scwrap._result import Usage
 from scwrap._sample import Missing, Sample
 
 log = logging.getLogger("scwrap")
+
+TOKENS_A_SECOND = 50  # For an estimate, when no request has ended.
 
 Outcome = Literal["open", "answered", "failed", "cancelled"]
 
@@ -22,6 +24,7 @@ class Tokens(NamedTuple):
     cache_read: int = 0
     cache_write: int = 0
     reasoning: int = 0
+    cache_write_1h: int = 0  # The part of `cache_write` that is kept for an hour.
 
 
 @dataclass(slots=True, eq=False)
@@ -35,6 +38,9 @@ class RequestRecord:
     outcome: Outcome = "open"
     tokens: Tokens = Tokens()  # noqa: RUF009
     samples: Sequence[Sample | Missing] = ()
+    tier: str | None = None  # The service that it was billed at, such as "priority" or "batch".
+    is_stream: bool = False
+    cost: float | None = None
 
     @property
     def usage(self) -> Usage:
@@ -46,13 +52,20 @@ class RequestRecord:
             cancelled=int(self.outcome == "cancelled"),
             cached_tokens=self.tokens.cache_read,
             reasoning_tokens=self.tokens.reasoning,
+            cost=self.cost,
         )
+
+
+#: A request's cost in US dollars, or None if its model's price is not known.
+Price: TypeAlias = Callable[[RequestRecord], float | None]
 
 
 class Bill:
     """The requests of one vote. `usage` is that of those that have ended."""
 
-    def __init__(self) -> None:
+    def __init__(self, price: Price | None = None) -> None:
+        self.price = price
+        self._last_answered: RequestRecord | None = None
         self.open: set[RequestRecord] = set()
         self.usage = Usage()
 
@@ -65,12 +78,38 @@ class Bill:
         self.open.add(record)
         return record
 
-    def end(self, record: RequestRecord, error: BaseException | None = None) -> None:
+    def end(
+        self, record: RequestRecord, error: BaseException | None = None, prompt_tokens: int = 0
+    ) -> None:
+        """`prompt_tokens` is a guess, for the cost of a request that was cancelled."""
         record.seconds = asyncio.get_running_loop().time() - record.sent
         if error is None:
             record.outcome = "answered"
         else:
             record.outcome = "failed" if isinstance(error, Exception) else "cancelled"
         self.open.remove(record)
+        if self.price and record.cost is None:
+            is_cancelled = record.outcome == "cancelled"
+            record.cost = self.price(
+                self._estimate(record, prompt_tokens) if is_cancelled else record
+            )
+        if record.outcome == "answered":
+            self._last_answered = record
         self.usage += record.usage
         log.debug("Request %s after %.2f s: %s", record.outcome, record.seconds, record.tokens)
+
+    def _estimate(self, record: RequestRecord, prompt_tokens: int) -> RequestRecord:
+        """A cancelled request is taken to be like the last one that was answered.
+
+        Closing a stream stops the work. Any other request may run to its end.
+        """
+        samples, like = len(record.indices), self._last_answered
+        if like is None:
+            written = samples * record.seconds * TOKENS_A_SECOND
+            return replace(record, tokens=Tokens(prompt_tokens, round(written)))
+        share = record.seconds / like.seconds if like.seconds else 1
+        share = min(share, 2) if record.is_stream else min(max(share, 1), 2)
+        written = samples * share * like.tokens.output / len(like.indices)
+        cached = like.tokens.cache_read + like.tokens.cache_write
+        tokens = Tokens(like.tokens.input, round(written), cache_read=cached)
+        return replace(record, model=like.model, tier=like.tier, tokens=tokens)

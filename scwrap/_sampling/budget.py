@@ -8,10 +8,10 @@ from scwrap._options import Adaptive
 from scwrap._sample import Sample
 from scwrap._sampling.source import Source, rough_tokens
 
-# The input budget never refuses these: fewer are hardly a vote.
+# The default budgets never refuse these: fewer are hardly a vote.
 FIRST_SAMPLES = 3
 
-Budget = Literal["input_budget", "token_budget"]
+Budget = Literal["input_budget", "output_budget", "token_budget"]
 
 
 def afford(
@@ -36,11 +36,16 @@ def afford(
 
     def exceeded(more: int) -> Budget | None:
         read = prompt * (answered + ceil(pending / together) + ceil(more / together))
-        total = read + written + reply * (pending + more)
-        if rule.token_budget is not None and planned + more > 1 and total > rule.token_budget:
-            return "token_budget"
-        capped = rule.input_budget is not None and read > rule.input_budget
-        return "input_budget" if capped and planned + more > FIRST_SAMPLES else None
+        output = written + reply * (pending + more)
+        budgets: list[tuple[Budget, float, int | None, int]] = [
+            ("token_budget", read + output, rule.token_budget, 1),
+            ("input_budget", read, rule.input_budget, FIRST_SAMPLES),
+            ("output_budget", output, rule.output_budget, FIRST_SAMPLES),
+        ]
+        for name, tokens, most, always_allowed in budgets:
+            if most is not None and tokens > most and planned + more > always_allowed:
+                return name
+        return None
 
     for more in range(1, wanted + 1):
         if budget := exceeded(more):

@@ -8,7 +8,7 @@ from itertools import count, filterfalse, islice
 
 from scwrap._sample import Missing, Sample
 from scwrap._sampling.inbox import Inbox
-from scwrap._sampling.source import FAILURES_IN_A_ROW, Order, Source, describe
+from scwrap._sampling.source import FAILURES_IN_A_ROW, CostCap, Order, Source, describe
 
 
 class Launcher:
@@ -25,7 +25,10 @@ class Launcher:
         self._queue: deque[int] = deque()
         self._tasks: dict[asyncio.Task[None], Order] = {}
         self._waiting: dict[int, asyncio.Task[None]] = {}
-        self._arrived = 0
+        #: The seconds that each sample took, of those that arrived.
+        self.took: dict[int, float] = {}
+        self._started: dict[int, float] = {}
+        self._clock = asyncio.get_running_loop().time
         self._changed = asyncio.Event()
         self._crash: BaseException | None = None
         self._is_closed = False
@@ -41,8 +44,13 @@ class Launcher:
     @property
     def is_failing(self) -> bool:
         """Whether the vote has spent its budget for failure. A sample that arrives restores it."""
-        is_spent = self.source.failures_in_a_row >= FAILURES_IN_A_ROW + self._arrived // 2
+        is_spent = self.source.failures_in_a_row >= FAILURES_IN_A_ROW + len(self.took) // 2
         return is_spent or self.source.lasting_error is not None
+
+    def ages(self) -> list[float]:
+        """The seconds that each pending sample has been in flight."""
+        now = self._clock()
+        return [now - self._started.get(index, now) for index in self.pending]
 
     def add(self, samples: int) -> None:
         indices = list(islice(self._numbers, samples))
@@ -81,13 +89,15 @@ class Launcher:
             end, limit = first + 1, first + self.source.samples_per_request()
             while end < limit and self._queue and self._queue[0] == end:
                 end = self._queue.popleft() + 1
-            order = Order(range(first, end), partial(self._under_way, first), self._requeue)
+            indices = range(first, end)
+            order = Order(indices, partial(self._under_way, indices), self._requeue)
             task = asyncio.create_task(self._request(order))
             self._tasks[task], self._waiting[first] = order, task
             task.add_done_callback(self._ended)
 
-    def _under_way(self, first: int) -> None:
-        if self._waiting.pop(first, None):
+    def _under_way(self, indices: range) -> None:
+        if self._waiting.pop(indices.start, None):
+            self._started |= dict.fromkeys(indices, self._clock())
             self._launch()
 
     def _requeue(self, indices: range) -> None:
@@ -103,6 +113,7 @@ class Launcher:
             self._crash = self._crash or error
 
     async def _draw(self, order: Order) -> Sequence[Sample | Missing]:
+        start = self._clock()
         try:
             samples = await self.source.draw(order)
         except asyncio.CancelledError:
@@ -112,12 +123,16 @@ class Launcher:
             return self._failed(order, RuntimeError("The source cancelled its own work."))
         except Exception as error:
             return self._failed(order, error)
-        self._arrived += len(samples)
+        now = self._clock()
+        self.took |= {i: now - self._started.get(i, start) for i in order.indices[: len(samples)]}
         self.source.failures_in_a_row = 0
         self.has_copies |= Missing("copy") in samples
         return samples
 
     def _failed(self, order: Order, error: Exception) -> list[Missing]:
+        if isinstance(error, CostCap):
+            self.source.lasting_error = error
+            return [Missing("max_cost")] * len(order.indices)
         self.first_error = self.first_error or error
         self.source.failures_in_a_row += len(order.indices)
         return [Missing("failed", describe(error))] * len(order.indices)

@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from scwrap._messages import Prompt
-from scwrap._options import Adaptive
 from scwrap._result import Note, Result, StopReason, Usage
 from scwrap._sample import Missing, Sample
-from scwrap._sampling.budget import afford
+from scwrap._sampling.collect import collect
 from scwrap._sampling.inbox import Inbox
 from scwrap._sampling.launcher import Launcher
 from scwrap._sampling.source import Order, Source, describe
-from scwrap._voting.count import Count, count, next_step
+from scwrap._voting.count import Count, count
 from scwrap._voting.judge import as_judged, in_doubt, judge_prompt
 from scwrap._voting.read_sample import ReadSample
 from scwrap._voting.sides import Sides
@@ -25,7 +24,6 @@ log = logging.getLogger("scwrap")
 #: From a question, and the source whose samples it is about, to a source of the judge's reply.
 Judge: TypeAlias = Callable[[str, Source], Awaitable[Source]]
 
-DEFAULT_N = Adaptive()
 # Counting more samples or characters than this would hold up the event loop.
 MANY_SAMPLES = 1_000
 MANY_CHARACTERS = 1_000_000
@@ -36,6 +34,7 @@ _UNFINISHED: dict[StopReason, Missing] = {
     "timeout": Missing("timeout"),
     "error": Missing("not_sent"),
     "copies": Missing("copy"),
+    "max_cost": Missing("max_cost"),
 }
 
 
@@ -71,8 +70,12 @@ async def hold_vote(
     judge: Judge | None = None,
     saved: Mapping[int, Sample] | None = None,
     at_least: int = 1,
+    is_awaited: bool = True,
 ) -> Vote:
-    """Draw samples from `source` and count them. `saved` ones, by index, are not drawn again."""
+    """Draw samples from `source` and count them. `saved` ones, by index, are not drawn again.
+
+    It `is_awaited` unless it is one of a run of many, whose time to an answer matters to nobody.
+    """
     timeout = inbox.options.get("timeout")
     deadline = None if timeout is None else asyncio.get_running_loop().time() + timeout
     launcher = Launcher(source, inbox)
@@ -81,7 +84,7 @@ async def hold_vote(
         async with asyncio.timeout_at(deadline) as clock:
             for index, sample in (saved or {}).items():
                 await inbox.read(index, sample)
-            reason = await _collect(launcher, at_least)
+            reason = await collect(launcher, at_least, is_awaited=is_awaited)
     except TimeoutError:
         if not clock.expired():
             raise
@@ -97,9 +100,15 @@ async def hold_vote(
     usage = source.bill.usage
     if judge and reason != "timeout" and in_doubt(counted.sides):
         counted, fee = await _judged(counted, judge, launcher, prompt, deadline)
-        usage += fee
+        # A judge that reports no tokens must not make the vote's own cost unknown.
+        usage += fee if fee.total_tokens else replace(fee, cost=0.0)
     error = source.lasting_error or launcher.first_error
     notes = [*counted.notes, *source.notes(), *_cautions(counted.sides, reason, error)]
+    if usage.cancelled and usage.cost is not None:
+        text = (
+            f"The cost has an estimate for {usage.cancelled} of the requests, which were cancelled."
+        )
+        notes.append(Note(text, is_count=True))
     texts = tuple(note.text for note in notes)
     result = replace(counted.result, stop_reason=reason, usage=usage, notes=texts)
     log.debug("Vote ended (%s) after %d samples: %s", reason, len(result.samples), usage)
@@ -112,47 +121,6 @@ async def hold_vote(
         too_slow.__cause__ = error
         return replace(vote, error=too_slow)
     return vote
-
-
-async def _collect(launcher: Launcher, at_least: int) -> StopReason:
-    source, inbox, options = launcher.source, launcher.inbox, launcher.inbox.options
-    rule = options.get("n", DEFAULT_N)
-    most = max(rule.max if isinstance(rule, Adaptive) else rule, at_least)
-    is_prepared = False
-    while True:
-        arrived, pending = len(inbox.samples), len(launcher.pending)
-        wanted = most - arrived - pending
-        reason: StopReason | None = None
-        if launcher.has_copies:
-            wanted, reason = 0, "copies"
-        elif isinstance(rule, Adaptive) and arrived < rule.max:
-            step = next_step(inbox.in_order(), rule, options, pending)
-            if isinstance(step, int):
-                samples = [read.sample for read in inbox.samples.values()]
-                wanted, reason = afford(rule, step, source, samples, pending)
-            elif arrived >= at_least:
-                return step
-            else:
-                wanted = 0
-        wanted = max(0, wanted, at_least - arrived - pending)
-        if launcher.is_failing and (wanted or pending):
-            wanted, reason = 0, "error"
-        if wanted and not is_prepared:
-            await source.prepare()
-            is_prepared = True
-        launcher.add(wanted)
-        if launcher.is_idle:
-            return reason or "complete"
-        try:
-            async with asyncio.timeout(source.hung_after) as quiet:
-                await launcher.wait_for_change()
-        except TimeoutError:
-            if not quiet.expired():
-                raise
-            # Hung requests are worth retrying only while they could change the outcome.
-            margin = Sides(inbox.in_order(), options).margin
-            if launcher.is_all_under_way and arrived >= at_least and margin > most - arrived:
-                return "settled"
 
 
 def _count(launcher: Launcher, reason: StopReason) -> Count:
@@ -191,7 +159,7 @@ def _cautions(sides: Sides, reason: StopReason, error: Exception | None) -> list
     if causes["failed"] and error:
         text = f"{causes['failed']} of {planned} samples failed: {describe(error)}"
         notes.append(Note(text, is_count=True))
-    for cause in ("not_sent", "timeout"):
+    for cause in ("not_sent", "max_cost", "timeout"):
         if causes[cause]:
             text = f"{causes[cause]} of {planned} samples were {Missing(cause)}."
             notes.append(Note(text, is_count=True))
@@ -199,7 +167,7 @@ def _cautions(sides: Sides, reason: StopReason, error: Exception | None) -> list
         notes.append(
             Note("The server repeats itself, from a cache or greedily. Copies count once.")
         )
-    if reason in ("input_budget", "token_budget"):
+    if reason in ("input_budget", "output_budget", "token_budget"):
         notes.append(Note(f"The vote was not settled when it reached Adaptive's {reason}."))
     texts = [sample.sample.text for sample in sides.samples if not sample.missing]
     if len(texts) > 1 and len(texts[0]) >= LONG_REPLY and len(set(texts)) == 1:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from scwrap._result import Note
 from scwrap._sample import Missing, Sample
-from scwrap._sampling.bill import Bill
+from scwrap._sampling.bill import Bill, Price
 
 # A vote launches nothing new after this many failures in a row, and one more for every two
 # samples that it has.
@@ -30,14 +30,32 @@ class Order:
             self.hand_back(rest)
 
 
+@dataclass(slots=True)
+class History:
+    """How the votes at one model's settings have ended."""
+
+    answered: int = 0
+    all_cut_off: int = 0
+
+
+class CostCap(RuntimeError):
+    """A run has reached its `max_cost`."""
+
+
 class Source(ABC):
     """Samples of one prompt, for one vote."""
 
     #: Seconds after which a request may be taken for hung.
     hung_after: float | None = None
 
-    def __init__(self) -> None:
-        self.bill = Bill()
+    #: Whether spare samples would slow the others down.
+    has_few_slots = False
+
+    def __init__(self, price: Price | None = None) -> None:
+        self.bill = Bill(price)
+        self.history = History()
+        #: What votes that the source holds itself, in drawing a sample, have to say.
+        self.inner_notes: dict[Note, None] = {}
         #: An error that every further request would meet too. Once it is set, nothing is launched.
         self.lasting_error: Exception | None = None
         #: Samples whose attempts have failed since one last arrived, retries included.
@@ -66,11 +84,11 @@ class Source(ABC):
         return ()
 
     def notes(self) -> Sequence[Note]:
-        return ()
+        return list(self.inner_notes)
 
 
 def rough_tokens(text: str) -> int:
-    return len(text) // 4
+    return len(text if text.isascii() else text.encode(errors="replace")) // 4
 
 
 def describe(error: BaseException) -> str:

@@ -13,7 +13,7 @@ from scwrap._voting.ranking import Ranking
 from scwrap._voting.read_sample import Group, ReadSample, grouped
 from scwrap._voting.records import Records
 from scwrap._voting.sides import Sides
-from scwrap._voting.stopping import Step, decide
+from scwrap._voting.stopping import InFlight, Step, decide
 
 _NOTES: dict[Method, str] = {
     "central": "The replies are open-ended, so this is the one most like the others.",
@@ -22,15 +22,12 @@ _NOTES: dict[Method, str] = {
 }
 
 
-def next_step(
-    samples: Sequence[ReadSample], rule: Adaptive, options: VoteOptions, pending: int
-) -> Step:
+def next_step(sides: Sides, rule: Adaptive, pending: InFlight, most_broken: int) -> Step:
     """How many samples to launch beside the `pending` ones, or the reason to stop."""
-    sides = Sides(samples, options)
     decisions = sides.decisions
     if sides.weights.scheme == "custom":  # One more sample could outweigh any lead.
         decisions = [decision._replace(lead=0) for decision in decisions]
-    step = decide(rule, decisions, sides.drawn, pending)
+    step = decide(rule, decisions, sides.drawn, pending, most_broken)
     is_open = sides.ranking and sides.ranking.groups[0].is_rest
     return "open_ended" if step == "settled" and is_open else step
 

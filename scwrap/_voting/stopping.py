@@ -5,21 +5,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
-from scwrap._options import Adaptive
+from scwrap._options import FIRST_WAVE, Adaptive
 
 # Fitted by benchmarks/fit_stopping.py.
 FLOOR = 0.75
-SCALE = 3.09
+SCALE = 3.18
 PRIOR = 3
 
-FIRST_WAVE = 3
-FEW = 5  # All that is spent on a prompt whose samples are all broken.
+FEW = 5  # All that is spent on a prompt whose samples are all broken, unless it seems hard.
 MOST_FOR_WORDING = 7  # All that is spent on sides that only their words tell apart.
 
 # An eager vote that meets dissent draws this many at once. It then has more samples behind any
 # given lead, and waits for fewer stragglers, so it keeps its accuracy on less of a lead.
 EAGER_WAVE = 14
 EAGER_DISCOUNT = 2 / 3
+# A hedged vote has more samples behind any given lead too.
+HEDGED_DISCOUNT = 0.9
 
 Step: TypeAlias = int | Literal["complete", "settled", "open_ended", "no_answers"]
 
@@ -46,9 +47,23 @@ class Decision(NamedTuple):
         return max(0.0, min(self.lead, self.count_lead))
 
 
+class InFlight(NamedTuple):
+    """The samples that are pending."""
+
+    size: int
+    against: float  # The votes that they count for the runner-up.
+    spare: int = 0  # How many to draw beyond the fewest that could settle the vote.
+    has_straggler: bool = False  # Whether the only one is so slow that others should replace it.
+
+    @classmethod
+    def frugal(cls, size: int) -> "InFlight":
+        """All count for the runner-up, so that the quickest samples cannot decide the vote."""
+        return cls(size, size)
+
+
 def needed_lead(
-    top_two: int,
-    drawn: int,
+    top_two: float,
+    drawn: float,
     most: int,
     floor: float = FLOOR,
     scale: float = SCALE,
@@ -62,51 +77,63 @@ def needed_lead(
     down while samples are few.
     """
     share = top_two / (drawn + prior)
-    swing: float = (share * (1 - drawn / most)) ** 0.5
+    swing: float = (share * abs(1 - drawn / most)) ** 0.5
     return floor + scale * swing
 
 
-def decide(rule: Adaptive, decisions: Sequence[Decision], drawn: int, pending: int) -> Step:
+def decide(
+    rule: Adaptive,
+    decisions: Sequence[Decision],
+    drawn: int,
+    pending: InFlight,
+    most_broken: int = FEW,
+) -> Step:
     """How many samples to launch beside the `pending` ones, or the reason to stop."""
     if drawn >= rule.max:
         return "complete"
     patience = max(rule.caution, 1)
     if not decisions:
-        wanted = int(min(_shortfall(rule, Decision((0,), 0), drawn), FEW * patience - drawn))
-        if wanted <= 0 and not pending:
+        wave = _shortfall(rule, Decision((0,), 0), drawn, pending)
+        wanted = int(min(wave, most_broken * patience - drawn))
+        if wanted <= 0 and not pending.size:
             return "no_answers"
     else:
         wanted = 0
         for decision in set(decisions):
-            scale = patience if len(decision.counts) > 1 else 1
-            most = int(min(MOST_FOR_WORDING * scale, rule.max))
-            own = replace(rule, max=most, eager=False) if decision.is_wording else rule
-            wanted = max(wanted, _wanted(own, decision, drawn, pending))
+            own, own_pending = rule, pending
+            if decision.is_wording:
+                scale = patience if len(decision.counts) > 1 else 1
+                own = replace(rule, max=int(min(MOST_FOR_WORDING * scale, rule.max)), eager=False)
+                own_pending = pending._replace(against=pending.size, spare=0)
+            wanted = max(wanted, _wanted(own, decision, drawn, own_pending))
         if not wanted:
             return "settled"
     # It takes two replies to see that a prompt is open-ended.
     limit = FIRST_WAVE if drawn == 0 else FEW if drawn == 1 else rule.max
-    return max(0, min(drawn + wanted, limit, rule.max) - drawn - pending)
+    return max(0, min(drawn + wanted, limit, rule.max) - drawn - pending.size)
 
 
-def _wanted(rule: Adaptive, decision: Decision, drawn: int, pending: int) -> int:
-    """The samples that should be in flight for this decision, which is none once it is settled.
-
-    Pending samples are counted for the runner-up, so that the quickest cannot decide the vote.
-    """
+def _wanted(rule: Adaptive, decision: Decision, drawn: int, pending: InFlight) -> int:
+    """The samples that should be in flight for this decision, which is none once it is settled."""
     first, second = (*decision.counts[:2], 0)[:2]
+    against = pending.against
     is_certain = decision.margin > rule.max - drawn
-    is_safe = decision.count_lead >= 0 and (not pending or pending < decision.margin)
-    leads = is_certain or _leads(rule, first, second + pending, drawn + pending)
+    is_safe = decision.count_lead >= 0 and (not against or against < decision.margin)
+    leads = is_certain or _leads(rule, first, second + against, drawn + against, pending)
     if drawn >= rule.max or (is_safe and leads):
         return 0
-    wanted = _shortfall(rule, decision, drawn)
-    if rule.eager and first < drawn and pending < wanted:
+    if pending.has_straggler:  # Go on as if it had gone to the runner-up.
+        presumed = Decision((first, second + 1), decision.lead - 1)
+        return 1 + _shortfall(rule, presumed, drawn + 1, pending) + pending.spare
+    wanted = _shortfall(rule, decision, drawn, pending)
+    if pending.size >= wanted:
+        return wanted
+    if rule.eager and first < drawn:
         return max(wanted, int(min(EAGER_WAVE * rule.caution, rule.max)))
-    return wanted
+    return wanted + pending.spare
 
 
-def _shortfall(rule: Adaptive, decision: Decision, drawn: int) -> int:
+def _shortfall(rule: Adaptive, decision: Decision, drawn: int, pending: InFlight) -> int:
     """The fewest samples that could settle it, if they all agreed with the leader.
 
     Every one of them would be drawn anyway, so having them in flight together costs nothing.
@@ -116,12 +143,13 @@ def _shortfall(rule: Adaptive, decision: Decision, drawn: int) -> int:
 
     def enough(more: int) -> bool:
         is_certain = decision.margin + more > left - more
-        return is_certain or _leads(rule, first + more, min(first, second), drawn + more)
+        return is_certain or _leads(rule, first + more, min(first, second), drawn + more, pending)
 
     return bisect_left(range(left), True, lo=1, key=enough)
 
 
-def _leads(rule: Adaptive, first: int, second: int, drawn: int) -> bool:
-    discount = EAGER_DISCOUNT if rule.eager and drawn > FEW else 1
+def _leads(rule: Adaptive, first: int, second: float, drawn: float, pending: InFlight) -> bool:
+    discount = HEDGED_DISCOUNT if pending.spare else 1
+    discount = EAGER_DISCOUNT if rule.eager and drawn > FEW else discount
     needed = rule.caution * discount * needed_lead(first + second, drawn, rule.max)
     return first - second >= needed

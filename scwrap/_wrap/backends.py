@@ -122,7 +122,16 @@ class OpenAIBackend(_SdkBackend):
         if cap := body.pop("max_tokens", None):
             # Reasoning models know only the new name, and several servers only the old one.
             additions["max_tokens"] = Addition({"max_tokens": cap}, {"max_completion_tokens": cap})
-        plan = Plan(Chat(), transport, body, call.options, additions, sets_temperature=True)
+        plan = Plan(
+            Chat(),
+            transport,
+            body,
+            call.options,
+            additions,
+            sets_temperature=True,
+            own_turns=call.own_turns,
+        )
+        plan.max_tokens = plan.max_tokens or cap
         return ServerSource(plan)
 
     def structured_output(self, record: Any) -> Json:
@@ -158,7 +167,7 @@ class AnthropicBackend(_SdkBackend):
         transport, body = await self._request(Messages.path, {"messages": turns} | body, http)
         if body.setdefault("max_tokens", ANTHROPIC_MAX_TOKENS) > ANTHROPIC_MUST_STREAM:
             body["stream"] = True
-        plan = Plan(Messages(), transport, body, options, call.additions)
+        plan = Plan(Messages(), transport, body, options, call.additions, own_turns=call.own_turns)
         plan.notes += [
             f"Anthropic takes no {name}, so none was sent."
             for name, value in unsent.items()

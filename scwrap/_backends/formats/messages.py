@@ -70,6 +70,7 @@ class Messages(Format):
             cache_read=read,
             cache_write=written,
             reasoning=count_in(usage, "output_tokens_details", "thinking_tokens"),
+            cache_write_1h=count_in(usage, "cache_creation", "ephemeral_1h_input_tokens"),
         )
 
     def response(self, choices: Sequence[Choice], usage: Json | None) -> Json:

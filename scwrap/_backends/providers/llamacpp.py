@@ -37,6 +37,7 @@ LLAMACPP = Profile(
     default_decoding="random",
     logprob_params={"top_logprobs": 1},  # It would send twenty alternatives with every token.
     needs_stream=True,
+    has_slots=True,
     safe_prompt_bytes=LEAST_CONTEXT,
     ask_capacity=_ask_capacity,
     count_tokens=_count_tokens,

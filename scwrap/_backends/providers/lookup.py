@@ -29,9 +29,9 @@ def by_response(profile: Profile, headers: Mapping[str, str]) -> Profile:
     return Profile() if profile.is_guess else profile
 
 
-def by_model(profile: Profile, model: object) -> Profile:
+def by_model(profile: Profile, model: object, *, is_claudes_format: bool = False) -> Profile:
     name = str(model).lower()
-    if "claude" in name:
+    if "claude" in name or (is_claudes_format and not profile.has_slots):
         return with_claude(profile)
     if "mlx" in name and profile.default_decoding == "unknown":  # mlx-lm serves these.
         return replace(profile, default_decoding="greedy")
