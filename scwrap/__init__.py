@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from scwrap._api.complete import complete as complete
+    from scwrap._api.complete_sync import complete_sync as complete_sync
     from scwrap._api.many import complete_many as complete_many
     from scwrap._api.models import local_server as local_server
     from scwrap._api.poll import poll as poll
     from scwrap._api.vote import vote as vote
+    from scwrap._api.wrap import unwrap as unwrap
     from scwrap._api.wrap import wrap as wrap
     from scwrap._backends.backend import Backend as Backend
     from scwrap._backends.faults import BackendError as BackendError
@@ -21,10 +23,10 @@ if TYPE_CHECKING:
     from scwrap._result import Usage as Usage
     from scwrap._sample import Ballot as Ballot
     from scwrap._sample import Sample as Sample
+    from scwrap._sampling.observers import record as record
     from scwrap._wrap.backends import AnthropicBackend as AnthropicBackend
     from scwrap._wrap.backends import OpenAIBackend as OpenAIBackend
     from scwrap._wrap.results import result_of as result_of
-    from scwrap._wrap.twin import unwrap as unwrap
 else:
     # Each name is imported on first use, so a program pays only for what it calls.
     _HOMES = {
@@ -42,11 +44,13 @@ else:
         "Usage": "_result",
         "complete": "_api.complete",
         "complete_many": "_api.many",
+        "complete_sync": "_api.complete_sync",
         "evaluate": "_evaluation.protocol",
         "local_server": "_api.models",
         "poll": "_api.poll",
+        "record": "_sampling.observers",
         "result_of": "_wrap.results",
-        "unwrap": "_wrap.twin",
+        "unwrap": "_api.wrap",
         "vote": "_api.vote",
         "wrap": "_api.wrap",
     }

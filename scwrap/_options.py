@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
+from scwrap._result import Result
 from scwrap._sample import Ballot, Sample
 
 T = TypeVar("T")
@@ -78,6 +79,7 @@ class VoteOptions(TypedDict, total=False):
     weighting: Literal["auto", "majority", "logprob"] | Callable[[Sample], float]
     fields: Sequence[str] | None  # Of a JSON reply, the fields that count.
     aggregate: Literal["mode", "median"]
+    on_result: Callable[[Result[Any]], object] | None
 
 
 class PollOptions(VoteOptions, total=False):
@@ -146,6 +148,7 @@ class WrapOptions(ModelOptions, total=False):
 
     answer: object
     usage: Literal["total", "winner"]  # Whose usage a response reports.
+    when: Callable[[dict[str, Any]], object] | None  # Given a request's body, whether to vote.
     billed_tools: bool  # Vote even when hosted tools are billed by use.
 
 
@@ -175,6 +178,8 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     ),
     "timeout": (lambda v: v is None or _number(v) > 0, "a number of seconds above 0"),
     "max_cost": (lambda v: v is None or 0 < _number(v) < math.inf, "a number of dollars above 0"),
+    "on_result": (lambda v: v is None or callable(v), "a function that takes a result"),
+    "when": (lambda v: v is None or callable(v), "a function that takes a request's body"),
     "on_sample": (lambda v: v is None or callable(v), "a function that takes a sample"),
     "temperature": (lambda v: v is None or 0 <= _number(v) < math.inf, "a number from 0 up"),
     "system": (lambda v: isinstance(v, str | None), "a str"),

@@ -21,8 +21,8 @@ class Sample:
 
     `tokens` is its length and `mean_logprob` the mean of its tokens' logprobs. `truncated` says
     that it hit the length cap, and `error` why it gives no answer whatever it says. An error
-    of "refused" is a decline. `model` wrote it, and `input_tokens` is what a source of your own
-    paid for its prompt. `odd_ending` is a finish reason that scwrap does not know.
+    of "refused" is a decline. `model` wrote it, and `input_tokens` is the length of its
+    prompt. `odd_ending` is a finish reason that scwrap does not know.
     """
 
     text: str

@@ -169,7 +169,12 @@ def responses(say, body):
         {"type": "function_call", "call_id": f"call_{i}", "name": name, "arguments": arguments}
         for i, (name, arguments) in enumerate(say.calls)
     ]
-    head = {"id": "resp_1", "object": "response", "created_at": 1, "tools": []}
+    head = {
+        "id": f"resp_{len(body.get('input', ()))}",
+        "object": "response",
+        "created_at": 1,
+        "tools": [],
+    }
     head["model"] = body.get("model", "m")
     read, details = prompt_usage(say)
     usage = {"input_tokens": read, "output_tokens": say.tokens, "total_tokens": read + say.tokens}
@@ -225,7 +230,7 @@ def messages(say, body):
         events += [{"type": "content_block_delta", "index": index, "delta": d} for d in deltas]
         events.append({"type": "content_block_stop", "index": index})
     events.append(
-        {"type": "message_delta", "delta": ending, "usage": {"output_tokens": say.tokens}}
+        {"type": "message_delta", "delta": ending, "usage": usage | {"output_tokens": say.tokens}}
     )
     return sse([*events, {"type": "message_stop"}])
 

@@ -71,11 +71,13 @@ async def test_pydantic_ai_runs_a_tool_loop_to_a_structured_output(model, stream
         ran.append(city)
         return 4
 
-    if streamed:
-        async with agent.run_stream("How warm is it here?") as run:
-            output = await run.get_output()
-    else:
-        output = (run := await agent.run("How warm is it here?")).output
+    with scwrap.record() as votes:
+        if streamed:
+            async with agent.run_stream("How warm is it here?") as run:
+                output = await run.get_output()
+        else:
+            output = (run := await agent.run("How warm is it here?")).output
+    assert [vote.tally[0].count for vote in votes] == [2, 2, 2]
     assert (output, ran) == (Weather(**OSLO), ["me", "Oslo"])
     assert run.usage.output_tokens == 9
 
@@ -98,7 +100,9 @@ async def test_instructor_extracts_and_runs_a_tool_loop(sdk):
             model="m", max_tokens=99, messages=messages, response_model=shape
         )
 
-    assert (await ask(Weather)).model_dump() == OSLO
+    with scwrap.record() as votes:
+        assert (await ask(Weather)).model_dump() == OSLO
+    assert votes[0].agreement == pytest.approx(2 / 3)
     while (step := await ask(Step)).action != "finish":
         messages.append({"role": "user", "content": f"{step.value} has 4 degrees."})
     assert (step.value, len(messages)) == ("4", 2)

@@ -22,6 +22,7 @@ LAYERS = [
     {"_datasets"},
     {"_api"},
     {"_evaluation"},
+    {"_serve"},
     {"_cli", "__main__", "__init__"},
 ]
 PURE = set().union(*LAYERS[:3])
@@ -43,7 +44,7 @@ def test_the_public_names():
         *("wrap", "unwrap", "result_of", "complete", "complete_many", "poll", "vote", "evaluate"),
         *("Adaptive", "Sample", "Ballot", "Result", "Entry", "Usage", "Report"),
         *("Backend", "BackendError", "OpenAIBackend", "AnthropicBackend", "LlamaCppBackend"),
-        "local_server",
+        *("local_server", "complete_sync", "record"),
     }
     assert all(getattr(scwrap, name).__doc__ for name in scwrap.__all__)
 

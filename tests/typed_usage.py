@@ -42,6 +42,7 @@ async def usage(client: AsyncOpenAI) -> None:
     assert_type(await scwrap.complete("?", model="local", answer=Invoice), Result[Invoice])
     assert_type(await scwrap.complete("?", model="local", answer=measure), Result[float])
     assert_type(await scwrap.complete("?", model="local", answer=re.compile(".")), Result[str])
+    assert_type(scwrap.complete_sync("?", model="local", answer=int), Result[int])
     await scwrap.poll(draw, samples=3)  # type: ignore[call-overload]
     await scwrap.complete("?", "local", max_tokens=9, system="Be brief.", extra_body={"top_a": 1})
     await scwrap.complete("?", "local", concurency=2)  # type: ignore[call-overload]

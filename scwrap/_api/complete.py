@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Any, TypeVar, Unpack, cast, overload
@@ -27,10 +26,11 @@ from scwrap._options import (
     SyncAnswer,
     check,
 )
-from scwrap._result import Note, Result
+from scwrap._result import Note, Result, StopReason
 from scwrap._sample import Sample
 from scwrap._sampling.inbox import Inbox
 from scwrap._sampling.loop import Vote, hold_vote
+from scwrap._sampling.observers import announce, vote_span
 
 T = TypeVar("T")
 
@@ -107,8 +107,13 @@ class Completer:
         *,
         saved: Mapping[int, Sample] | None = None,
         on_paid: Callable[[int, Sample], None] | None = None,
+        ended: StopReason | None = None,
+        is_trial: bool = False,
     ) -> Vote:
-        """Vote on one prompt. `changes` replace options. `saved` samples are not drawn again."""
+        """Vote on one prompt. `changes` replace options. `saved` samples are not drawn again.
+
+        `ended` is why the saved vote ended, and a trial is one that nobody need hear of.
+        """
         options = cast(ModelOptions, {**self.options, **(changes or {})})
         asked = as_messages(prompt)
         prompt = prompt if isinstance(prompt, str) else asked
@@ -117,19 +122,22 @@ class Completer:
         source = await self.backend.source(self.call(prompt, options))
         source.allowance = source.allowance._replace(spending=self._spending)
         inbox = Inbox(reader, options, on_paid=on_paid)
-        vote = await hold_vote(
-            source,
-            inbox,
-            prompt=prompt,
-            judge=self._judge,
-            saved=saved,
-            is_awaited=not self._is_run,
-        )
-        if not self._no_vote:
-            return vote
-        why, notes = self._no_vote, (*vote.result.notes, self._no_vote.note)
-        result = replace(vote.result, stop_reason=why.reason, notes=notes)
-        return replace(vote, result=result, notes=[*vote.notes, Note(why.note)])
+        with vote_span() as results:
+            vote = await hold_vote(
+                source,
+                inbox,
+                prompt=prompt,
+                judge=self._judge,
+                saved=saved,
+                is_awaited=not self._is_run,
+            )
+            if why := self._no_vote:
+                vote = vote.ended(why.reason, Note(why.note))
+            vote = vote.ended(ended) if ended else vote
+            results.append(vote.result)
+        if not vote.is_empty and not is_trial:
+            await announce(vote.result, options)
+        return vote
 
     @property
     def _is_shaped(self) -> bool:

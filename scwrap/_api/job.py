@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -52,7 +51,9 @@ class Job:
         #: The bill so far, with that of prompts that failed.
         self.usage = Usage()
         self.votes_paid = 0
-        self.health = Health(lambda prompt: self._hold(prompt, {"n": 1, "on_sample": None}))
+        self.health = Health(
+            lambda prompt: self._hold(prompt, {"n": 1, "on_sample": None}, is_trial=True)
+        )
         self._slots: int | None = None
         self._shares_requests = False
         self._exits = ExitStack()
@@ -139,8 +140,7 @@ class Job:
         self.saved.note(kept, question=prompt, **facts)
         samples = self._usable(kept)
         if ending := self._ending(kept):
-            vote = await self._hold(prompt, {"n": len(samples)}, saved=samples)
-            return replace(vote, result=replace(vote.result, stop_reason=ending))
+            return await self._hold(prompt, {"n": len(samples)}, saved=samples, ended=ending)
         keep = partial(self.saved.add, kept)
         hold = partial(self._hold, prompt, {}, saved=samples, on_paid=keep)
         vote = await self.health.watch(prompt, hold)
@@ -156,7 +156,9 @@ class Job:
                 self.saved.add(kept, GREEDY, sample)
 
         saved = {0: kept.greedy} if kept.greedy else None
-        return await self._hold(prompt, {"n": 1, "temperature": 0}, saved=saved, on_paid=keep)
+        return await self._hold(
+            prompt, {"n": 1, "temperature": 0}, saved=saved, on_paid=keep, is_trial=True
+        )
 
     async def _hold(self, prompt: Prompt, changes: ModelOptions, **saving: Any) -> Vote:
         vote = await self.completer.vote(prompt, changes, **saving)

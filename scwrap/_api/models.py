@@ -60,6 +60,10 @@ def local_server(model: str = "local") -> "Server":
     return serve(spec)
 
 
+def local_max_tokens(model: str) -> int:
+    return MAX_TOKENS if model.partition(":")[2] else SMALL_MODEL_MAX_TOKENS
+
+
 class _Local(BaseBackend):
     def __init__(self, model: str) -> None:
         self._model = model
@@ -76,5 +80,5 @@ class _Local(BaseBackend):
 
     async def _backend(self) -> LlamaCppBackend:
         server = await in_thread(partial(local_server, self._model))
-        cap = MAX_TOKENS if self._model.partition(":")[2] else SMALL_MODEL_MAX_TOKENS
+        cap = local_max_tokens(self._model)
         return LlamaCppBackend(server.url, api_key=server.api_key, max_tokens=cap)

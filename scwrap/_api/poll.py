@@ -14,6 +14,7 @@ from scwrap._result import Result
 from scwrap._sample import Sample
 from scwrap._sampling.inbox import Inbox
 from scwrap._sampling.loop import hold_vote
+from scwrap._sampling.observers import announce, vote_span
 
 T = TypeVar("T")
 Draw: TypeAlias = Callable[[], Awaitable[str | Sample] | str | Sample]
@@ -74,5 +75,9 @@ async def poll(
         )
     reader = Reader(prompt, answer, options.get("fields"))
     source = FunctionSource(lambda _: draw(), draw, prompt, options)
-    vote = await hold_vote(source, Inbox(reader, options), prompt=prompt, judge=judge_of(options))
-    return vote.result_or_raise()
+    judge = judge_of(options)
+    with vote_span() as results:
+        vote = await hold_vote(source, Inbox(reader, options), prompt=prompt, judge=judge)
+        results.append(vote.result_or_raise())
+    await announce(vote.result, options)
+    return vote.result

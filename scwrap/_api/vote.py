@@ -1,5 +1,6 @@
 """Voting on samples that are already in hand."""
 
+import inspect
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, Unpack, overload
@@ -10,6 +11,7 @@ from scwrap._messages import Prompt
 from scwrap._options import SyncAnswer, VoteOptions, check
 from scwrap._result import Result
 from scwrap._sample import Sample, as_sample
+from scwrap._sampling.observers import tell
 from scwrap._voting.count import count
 from scwrap._voting.read_sample import ReadSample
 
@@ -82,4 +84,8 @@ def vote(
         read.append(ReadSample(index, sample, reading))
     if not read:
         raise ValueError("There are no samples to vote on. Pass at least one.")
-    return count(read, options).result
+    result = count(read, options).result
+    if inspect.iscoroutine(told := tell(result, options)):
+        told.close()
+        raise TypeError("vote() cannot await an async on_result. Pass a plain function.")
+    return result

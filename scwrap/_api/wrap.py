@@ -1,5 +1,6 @@
 """`wrap`: an SDK client whose completion calls are votes."""
 
+from functools import partial
 from typing import TypeVar, Unpack, cast
 
 from scwrap._answers.reader import Reader
@@ -7,8 +8,9 @@ from scwrap._api.blocking import run_blocking
 from scwrap._api.judges import ask_same_server, judge_of
 from scwrap._options import WrapOptions, check
 from scwrap._wrap.internals import require_support, sdk_of
+from scwrap._wrap.langchain import is_langchain, with_clients
 from scwrap._wrap.request import Settings
-from scwrap._wrap.twin import make_twin, settings_of, unwrap
+from scwrap._wrap.twin import make_twin, original_of, settings_of
 
 Client = TypeVar("Client")
 
@@ -16,12 +18,14 @@ Client = TypeVar("Client")
 def wrap(client: Client, **options: Unpack[WrapOptions]) -> Client:
     """Return a twin of an OpenAI or Anthropic client whose completion calls are votes.
 
-    It takes the same arguments and returns the same types, holding the winning sample.
-    `result_of(response)` gives the vote. The original is left as it is, and wrapping a twin
-    again changes only the options that you name.
+    LangChain's `ChatOpenAI` and `ChatAnthropic` can be wrapped too. A twin takes the same arguments
+    and returns the same types, holding the winning sample. `result_of(response)` gives the vote.
+    The original is left as it is, and wrapping a twin again changes only the options you name.
     """
     check(options, WrapOptions)
-    bare = unwrap(client)
+    if is_langchain(client):
+        return cast(Client, with_clients(client, partial(wrap, **options), votes=True))
+    bare = original_of(client)
     if sdk_of(bare) is None:
         raise TypeError(
             f"wrap takes an OpenAI or Anthropic client, such as AsyncOpenAI(), not "
@@ -34,3 +38,10 @@ def wrap(client: Client, **options: Unpack[WrapOptions]) -> Client:
     Reader(None, options.get("answer"), options.get("fields"))
     settings = Settings(options, judge_of(options, same=ask_same_server), run_blocking)
     return cast(Client, make_twin(bare, settings))
+
+
+def unwrap(client: Client) -> Client:
+    """Return the original client, for a call that should go once."""
+    if is_langchain(client):
+        return cast(Client, with_clients(client, original_of, votes=False))
+    return original_of(client)

@@ -13,6 +13,8 @@ from scwrap._backends.providers.profile import Capacity, Fetch
 from scwrap._options import MAX_SAMPLES
 from scwrap._sampling.source import History
 
+MOST_SETTINGS = 256
+
 
 @dataclass(slots=True)
 class Lessons:
@@ -30,8 +32,12 @@ class Lessons:
     #: Replies in a row that could have used the prompt cache and did not, and the longest prompt.
     cache_misses: int = 0
     uncached: int = 0
-    #: By length cap.
-    history: defaultdict[object, History] = field(default_factory=lambda: defaultdict(History))
+    _histories: dict[object, History] = field(default_factory=dict)
+
+    def history(self, max_tokens: int | None) -> History:
+        if len(self._histories) >= MOST_SETTINGS:
+            self._histories.clear()
+        return self._histories.setdefault(max_tokens, History())
 
 
 class Endpoint:
@@ -39,13 +45,18 @@ class Endpoint:
         self.limits = Limits()
         self.profile = by_address(url)
         self.capacity: Capacity | None = None
-        self.lessons: defaultdict[Hashable, Lessons] = defaultdict(Lessons)
+        self._lessons: defaultdict[Hashable, Lessons] = defaultdict(Lessons)
         self.prompt_cache = PromptCache()
         #: The headers that go past a gateway's cache, once a response has shown one.
         self.past_cache: dict[str, str] = {}
         #: The requests that it has answered, for any vote.
         self.answered = 0
         self._asking = PerLoop(asyncio.Lock)
+
+    def lessons_for(self, setting: Hashable) -> Lessons:
+        if setting not in self._lessons and len(self._lessons) >= MOST_SETTINGS:
+            del self._lessons[next(iter(self._lessons))]
+        return self._lessons[setting]
 
     async def learn_capacity(self, fetch: Fetch) -> None:
         if self.capacity is None and self.profile.ask_capacity:

@@ -40,7 +40,7 @@ class FunctionSource(LimitedSource):
         endpoint = endpoint_of(owner)
         super().__init__(endpoint.limits, options, price_at("", model) if model else None)
         self.model, self.max_tokens = model, max_tokens
-        self.history = endpoint.lessons[model].history[max_tokens]
+        self.history = endpoint.lessons_for(model).history(max_tokens)
         self._call, self._prompt = call, prompt
         self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
         self._blocks = False

@@ -48,7 +48,7 @@ class Plan:
         )
         # What a model takes depends on how much it reasons, and on whether it has tools.
         setting = body.get("model"), body.get("reasoning_effort"), body.get("reasoning")
-        self.lessons = endpoint.lessons[wire.path, *map(str, setting), bool(body.get("tools"))]
+        self.lessons = endpoint.lessons_for((wire.path, str(setting), bool(body.get("tools"))))
         self.callers_n = max(body["n"], 1) if isinstance(body.get("n"), int) else 1
         self.is_alone = rule == 1 and self.callers_n == 1
 

@@ -27,7 +27,7 @@ class ServerSource(LimitedSource):
         price = None if plan.profile.has_slots else price_at(transport.url, model)
         super().__init__(transport.endpoint.limits, plan.options, price)
         self.model, self.max_tokens = model, plan.max_tokens
-        self.history = plan.lessons.history[plan.max_tokens]
+        self.history = plan.lessons.history(plan.max_tokens)
         self.has_few_slots = plan.profile.has_slots
         self.plan, self.hung_after = plan, plan.transport.timeout
         self.requests = Requests(plan, self.bill, keeps_replies=keeps_replies)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from scwrap._cli import ask, batch, evaluation
+from scwrap._cli import ask, batch, evaluation, serve
 from scwrap._cli.terminal import complain
 
 INTERRUPTED = 130
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=version("scwrap-llm"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (ask, evaluation, batch):
+    for command in (ask, evaluation, batch, serve):
         command.register(commands)
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):

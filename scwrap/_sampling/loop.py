@@ -56,6 +56,12 @@ class Vote:
     def is_empty(self) -> bool:
         return all(sample.missing for sample in self.sides.samples)
 
+    def ended(self, reason: StopReason, *notes: Note) -> "Vote":
+        """The same vote with another reason for its end."""
+        texts = (*self.result.notes, *(note.text for note in notes))
+        result = replace(self.result, stop_reason=reason, notes=texts)
+        return replace(self, result=result, notes=[*self.notes, *notes])
+
     def result_or_raise(self) -> Result[Any]:
         if self.error and self.is_empty:
             raise self.error

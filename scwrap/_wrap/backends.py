@@ -18,7 +18,7 @@ from scwrap._backends.providers.lookup import by_model
 from scwrap._backends.server import ServerSource
 from scwrap._wrap import internals
 from scwrap._wrap.transport import SdkTransport, speaking_sse, url_of
-from scwrap._wrap.twin import unwrap
+from scwrap._wrap.twin import original_of
 
 # Anthropic requires a cap, and thinking counts against it.
 ANTHROPIC_MAX_TOKENS = 8192
@@ -52,7 +52,7 @@ class _SdkBackend(BaseBackend):
             )
         self.model = model
         self.profile = by_model(self.profile, model)
-        self._client = unwrap(client)  # A wrapped client would vote on every sample.
+        self._client = original_of(client)  # A wrapped client would vote on every sample.
         self._settings: Settings = ()
         if client is None:
             self._settings = self._settings_from(base_url, api_key)

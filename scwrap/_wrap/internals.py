@@ -67,8 +67,9 @@ def connection_pool(client: Any) -> object:
     return client._client
 
 
-def is_resource_of(value: object, client: object) -> bool:
-    return getattr(value, "_client", None) is client
+def client_of(resource: object) -> Any:
+    """The client behind a resource such as `chat.completions`."""
+    return getattr(resource, "_client", None)
 
 
 def own_headers(client: Any) -> Mapping[str, object]:

@@ -25,8 +25,7 @@ def send_once(request: Request, why: NoVote) -> Any:
     def parse(response: Any) -> Any:
         return attach(request.parsed(response), _result(request, why, response))
 
-    options = request.http | {"post_parser": parse}
-    return request.client.post(request.path, body=request.body, options=options, **request.returns)
+    return request.send(parse)
 
 
 def label(request: Request, why: NoVote, response: Any) -> Any:

@@ -15,7 +15,7 @@ from scwrap._wrap import internals
 from scwrap._wrap.results import attach, result_of
 from scwrap._wrap.transport import speaking_sse
 
-_FORMATS = {wire.path: wire for wire in (Chat(), Completions(), Responses(), Messages())}
+FORMATS = {wire.path: wire for wire in (Chat(), Completions(), Responses(), Messages())}
 _BATCHES = ("/batches", "/v1/messages/batches")
 
 
@@ -41,6 +41,13 @@ class Request:
     #: What the SDK's `parse` methods do to a response.
     parse: Callable[[Any], Any] | None
     no_vote: NoVote | None
+    #: False if the caller's `when` turned it down.
+    is_wanted: bool
+
+    def send(self, parse: Callable[[Any], Any] | None) -> Any:
+        """Have the SDK send it once, as it would without us."""
+        options = self.http | ({"post_parser": parse} if parse else {})
+        return self.client.post(self.path, body=self.body, options=options, **self.returns)
 
     def parsed(self, response: Any) -> Any:
         return self.parse(response) if self.parse else response
@@ -62,8 +69,8 @@ def intercept(
 ) -> Request | None:
     """The completion that `client.post(path, **arguments)` asks for, if it asks for one."""
     route = "/" + path.partition("?")[0].strip("/")
-    if route not in _FORMATS or not isinstance(arguments.get("body"), Mapping):
-        if route in _FORMATS or route in _BATCHES:
+    if route not in FORMATS or not isinstance(arguments.get("body"), Mapping):
+        if route in FORMATS or route in _BATCHES:
             NoVote("not_votable", "a batch" if route in _BATCHES else "a body of bytes").warn()
         return None
     http = dict(arguments.get("options") or {})
@@ -75,5 +82,9 @@ def intercept(
         "stream_cls": arguments.get("stream_cls"),
     }
     no_vote = why_no_vote(body, billed_tools=settings.options.get("billed_tools", False))
-    client = client if no_vote else speaking_sse(client)
-    return Request(client, settings, _FORMATS[route], path, body, http, returns, parse, no_vote)
+    when = settings.options.get("when")
+    is_wanted = when is None or bool(when(dict(body)))
+    client = speaking_sse(client) if is_wanted and not no_vote else client
+    return Request(
+        client, settings, FORMATS[route], path, body, http, returns, parse, no_vote, is_wanted
+    )

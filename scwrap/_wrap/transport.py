@@ -19,6 +19,7 @@ from scwrap._backends.retries import Retries
 from scwrap._backends.threads import in_thread
 from scwrap._backends.transport import Exchange, Transport
 from scwrap._wrap import internals
+from scwrap._wrap.tracers import through_async_stream, through_stream, traced_types
 
 # The longest `Retry-After` that is obeyed. OpenAI's is its SDK's own. Anthropic's SDK has none.
 _LONGEST_WAIT = {"openai": 120.0, "anthropic": 3600.0}
@@ -54,7 +55,9 @@ class SdkTransport(Transport):
         self, client: Any, path: str, http: Mapping[str, Any], cast_to: Any = object
     ) -> None:
         self._client, self._sdk = client, internals.sdk_of(client)
-        self._path, self._cast_to, self._is_async = path, cast_to, is_async(client)
+        self._path, self._is_async = path, is_async(client)
+        traced = traced_types(self._sdk, client, path, is_async=self._is_async)
+        self._types, self._is_traced = traced or {"cast_to": cast_to}, bool(traced)
         self.url = url_of(client)
         self.endpoint = endpoint_of(internals.connection_pool(client), self.url)
         most = http.get("max_retries", client.max_retries)
@@ -90,13 +93,17 @@ class SdkTransport(Transport):
         if not self._is_async:
             return await self._send_blocking(exchange)
         try:
-            response = exchange.response = (await self._post(exchange)).http_response
-            if response.is_closed and len(response.content) <= PIECE:
+            raw = await self._post(exchange)
+            response = exchange.response = raw.http_response
+            is_traced = self._is_traced and exchange.incoming.is_stream
+            if response.is_closed and len(response.content) <= PIECE and not is_traced:
                 return exchange.incoming.feed(response.content)
             try:
                 with self._as_sdk_errors(response):
                     async with asyncio.timeout(self.timeout if exchange.is_our_stream else None):
-                        await exchange.receive(response.aiter_bytes())
+                        await exchange.receive(
+                            through_async_stream(raw) if is_traced else response.aiter_bytes()
+                        )
             finally:
                 await response.aclose()
         finally:
@@ -111,9 +118,11 @@ class SdkTransport(Transport):
 
         def work() -> None:
             start = time.monotonic()
-            response = exchange.response = self._post(exchange).http_response
+            raw = self._post(exchange)
+            response = exchange.response = raw.http_response
+            is_traced = self._is_traced and incoming.is_stream
             with closing(response), self._as_sdk_errors(response):
-                for chunk in response.iter_bytes():
+                for chunk in through_stream(raw) if is_traced else response.iter_bytes():
                     if abandoned.is_set():
                         return
                     if limit is not None and time.monotonic() - start > limit:
@@ -130,7 +139,7 @@ class SdkTransport(Transport):
         raw = {internals.RAW_HEADER: "stream" if exchange.has_our_logprobs else "raw"}
         return self._client.post(
             self._path,
-            cast_to=self._cast_to,
+            **self._types,
             body=exchange.body,
             options=self._http | {"headers": {**self._headers, **exchange.headers, **raw}},
             stream=bool(exchange.body.get("stream")),

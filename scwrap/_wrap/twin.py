@@ -10,17 +10,18 @@ from functools import cache, cached_property
 from typing import Any, TypeVar, cast
 
 from scwrap._backends.no_vote import NoVote
+from scwrap._sampling.observers import announce
 from scwrap._wrap import internals
 from scwrap._wrap.once import label, send_once
 from scwrap._wrap.request import Settings, intercept
+from scwrap._wrap.results import found_on
 from scwrap._wrap.transport import is_async
 from scwrap._wrap.voted import vote_on
 
 Client = TypeVar("Client")
 
 
-def unwrap(client: Client) -> Client:
-    """Return the original client, for a call that should go once."""
+def original_of(client: Client) -> Client:
     return cast(Client, client._scwrap_bare) if isinstance(client, _Twin) else client
 
 
@@ -33,7 +34,7 @@ def make_twin(bare: Any, settings: Settings) -> Any:
     state = {name: x for name, x in vars(bare).items() if not _is_behaviour(original, name)}
     # Resources such as `chat` belong to the original, so the twin must make its own. Most are
     # cached properties, but cloud clients make theirs in `__init__`.
-    resources = {name: x for name, x in state.items() if internals.is_resource_of(x, bare)}
+    resources = {name: x for name, x in state.items() if internals.client_of(x) is bare}
     mixin = _AsyncTwin if is_async(bare) else _SyncTwin
     twin: Any = object.__new__(_twin_class(original, mixin, frozenset(state.keys() - resources)))
     vars(twin).update(_scwrap_bare=bare, _scwrap_settings=settings)
@@ -56,8 +57,13 @@ class _AsyncTwin(_Twin):
         request = intercept(self._scwrap_bare, self._scwrap_settings, path, arguments)
         if request is None:
             return await self._scwrap_bare.post(path, **arguments)
+        if not request.is_wanted:
+            return await request.send(request.parse)
         if request.no_vote:
-            return label(request, request.no_vote, await send_once(request, request.no_vote))
+            response = label(request, request.no_vote, await send_once(request, request.no_vote))
+            if result := found_on(response):
+                await announce(result, request.settings.options)
+            return response
         return await request.returned(await vote_on(request))
 
 
@@ -66,8 +72,13 @@ class _SyncTwin(_Twin):
         request = intercept(self._scwrap_bare, self._scwrap_settings, path, arguments)
         if request is None:
             return self._scwrap_bare.post(path, **arguments)
+        if not request.is_wanted:
+            return request.send(request.parse)
         if request.no_vote:
-            return label(request, request.no_vote, send_once(request, request.no_vote))
+            response = label(request, request.no_vote, send_once(request, request.no_vote))
+            if result := found_on(response):
+                request.settings.run_blocking(announce(result, request.settings.options))
+            return response
         return request.returned(self._scwrap_settings.run_blocking(vote_on(request)))
 
 

@@ -67,7 +67,7 @@ class Chat(Format):
         # Usage covers all the choices together, so each gets its share.
         sizes = [each.tokens for each in logprobs]
         sizes = sizes if all(sizes) else [len(text) + len(str(calls)) for text, calls in said]
-        total = self.tokens(reply.get("usage") or {}).output
+        read, total, *_ = self.tokens(reply.get("usage") or {})
         samples: list[Sample | Missing] = []
         for choice, (text, calls), own, size in zip(choices, said, logprobs, sizes, strict=True):
             ending = choice.get("finish_reason")
@@ -78,6 +78,7 @@ class Chat(Format):
                 truncated=ending in _TRUNCATED,
                 tool_calls=calls,
                 error=_refusal(choice),
+                input_tokens=read or None,
                 model=reply.get("model") or body.get("model"),
                 odd_ending=None if ending in _KNOWN else str(ending or NO_ENDING),
             )

@@ -56,6 +56,7 @@ class Messages(Format):
             truncated=ending in _TRUNCATED,
             tool_calls=tuple(_call(block) for block in blocks if block["type"] == "tool_use"),
             error=problem,
+            input_tokens=self.tokens(reply.get("usage") or {}).input or None,
             model=reply.get("model") or body.get("model"),
             odd_ending=None if ending in _KNOWN else ending or NO_ENDING,
         )
@@ -123,9 +124,7 @@ class _Events:
                     if blocks[-1]["type"] == "fallback":
                         message["model"] = blocks[-1]["to"]["model"]
                 case "content_block_delta":
-                    if field := _piece_of(event)[1]:
-                        block = blocks[event["index"]]
-                        block[field] = (block.get(field) or "") + event["delta"][field]
+                    _apply(blocks[event["index"]], event["delta"])
                 case "message_delta":
                     counts = {k: v for k, v in (event.get("usage") or {}).items() if v is not None}
                     message |= event["delta"] | {"usage": (message.get("usage") or {}) | counts}
@@ -138,6 +137,15 @@ class _Events:
 def _piece_of(event: Json) -> tuple[object, str | None]:
     """The block that an event adds a piece to, and the field that holds the piece."""
     return event.get("index"), _PIECES.get((event.get("delta") or {}).get("type", ""))
+
+
+def _apply(block: Json, delta: Json) -> None:
+    if field := _PIECES.get(delta["type"]):
+        block[field] = (block.get(field) or "") + delta[field]
+    elif "citation" in delta:
+        block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
+    else:  # A signature or a summary comes whole.
+        block |= {key: value for key, value in delta.items() if key != "type"}
 
 
 def _with_input(block: Json) -> Json:

@@ -80,6 +80,7 @@ class Responses(Format):
             truncated=not refused and (at_cap or status == "incomplete"),
             tool_calls=tuple(filter(None, map(_call, items))),
             error="refused" if refused else None,
+            input_tokens=count_in(reply, "usage", "input_tokens") or None,
             model=reply.get("model") or body.get("model"),
             odd_ending=None if status in ("completed", "incomplete", None) else str(status),
         )

@@ -1,0 +1,1 @@
+"""`scwrap serve`: a proxy that votes, for whatever takes a base URL."""
