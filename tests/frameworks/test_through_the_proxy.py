@@ -30,5 +30,5 @@ def test_dspy(serve, monkeypatch, tmp_path):
         with dspy.context(lm=model):
             prediction = dspy.ChainOfThought("question -> answer: int")(question="6 times 7?")
     assert prediction.answer == 42
-    headers = model.history[-1]["response"]._hidden_params["additional_headers"]
-    assert headers["llm_provider-x-scwrap-agreement"] == "0.6667"
+    # It hides the headers, but its usage shows the three samples.
+    assert model.history[-1]["usage"]["completion_tokens"] == sum(len(x.split(" ")) for x in script)

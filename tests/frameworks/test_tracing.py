@@ -6,7 +6,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from scripted import QUESTION, Provider, answers, error
+from scripted import KEY, QUESTION, Provider, answers, error
 from test_wrap import CHAT, CLAUDE, RESPONSES, done
 
 import scwrap
@@ -56,8 +56,9 @@ async def test_a_vote_is_the_parent_of_requests_that_keep_their_tokens_and_outpu
 
 
 @pytest.mark.parametrize("timeout", [None, 60])
-async def test_anthropics_own_spans_are_its_children(spans, timeout):
-    await scwrap.wrap(Provider().anthropic(), n=2, timeout=timeout).messages.create(**CLAUDE)
+async def test_anthropics_own_spans_are_its_children(spans, timeout, serve):
+    async with anthropic.AsyncAnthropic(base_url=serve(Provider()), api_key=KEY) as bare:
+        await scwrap.wrap(bare, n=2, timeout=timeout).messages.create(**CLAUDE)
     *requests, vote = spans()
     assert [span.parent.span_id for span in requests] == [vote.context.span_id] * 2
     assert [span.attributes["gen_ai.usage.output_tokens"] for span in requests] == [6, 6]
