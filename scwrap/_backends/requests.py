@@ -77,6 +77,8 @@ class Requests:
         is_callers = plan.is_alone and not offer.steps
         request = None if is_callers else (first, offer.samples, sorted(offer.added))
         headers = headers_for(self._headers, past_cache, str(request or ""))
+        if incoming.is_stream and plan.transport.endpoint.profile.hangs_up_after_stream:
+            headers["Connection"] = "close"
         exchange = Exchange(offer.body, headers, incoming, release, is_our_stream, has_our_logprobs)
         record = self._bill.begin(order.indices[: offer.samples], plan.body.get("model"))
         record.is_stream = incoming.is_stream

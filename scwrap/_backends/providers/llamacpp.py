@@ -37,6 +37,7 @@ LLAMACPP = Profile(
     default_decoding="random",
     logprob_params={"top_logprobs": 1},  # It would send twenty alternatives with every token.
     needs_stream=True,
+    hangs_up_after_stream=True,
     has_slots=True,
     safe_prompt_bytes=LEAST_CONTEXT,
     ask_capacity=_ask_capacity,
@@ -44,4 +45,6 @@ LLAMACPP = Profile(
 )
 
 #: A server on plain HTTP, until its first response.
-MAYBE_LLAMACPP = Profile(is_guess=True, needs_stream=True, safe_prompt_bytes=LEAST_CONTEXT)
+MAYBE_LLAMACPP = Profile(
+    is_guess=True, needs_stream=True, hangs_up_after_stream=True, safe_prompt_bytes=LEAST_CONTEXT
+)

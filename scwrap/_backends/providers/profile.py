@@ -36,6 +36,8 @@ class Profile:
     streams_usage: bool = False
     #: Whether only a stream can be cancelled, and only a stream reports the usage of every choice.
     needs_stream: bool = False
+    #: Whether it hangs up after a stream without saying so, which fails the next request.
+    hangs_up_after_stream: bool = False
     #: Whether it generates only a few samples at a time, each slot with a cache of its own.
     has_slots: bool = False
     #: The `cache_control` to send, if it caches a prompt only when asked.
