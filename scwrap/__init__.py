@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from scwrap._api.many import complete_many as complete_many
     from scwrap._api.models import local_server as local_server
     from scwrap._api.poll import poll as poll
+    from scwrap._api.table import complete_table as complete_table
     from scwrap._api.vote import vote as vote
     from scwrap._api.wrap import unwrap as unwrap
     from scwrap._api.wrap import wrap as wrap
@@ -45,6 +46,7 @@ else:
         "complete": "_api.complete",
         "complete_many": "_api.many",
         "complete_sync": "_api.complete_sync",
+        "complete_table": "_api.table",
         "evaluate": "_evaluation.protocol",
         "local_server": "_api.models",
         "poll": "_api.poll",

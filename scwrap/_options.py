@@ -141,6 +141,7 @@ class RunOptions(CompleteOptions, total=False):
     """What a run of many votes takes."""
 
     max_cost: float | None  # US dollars.
+    provider_batch: bool  # Draw through the provider's batch API, at half price.
 
 
 class WrapOptions(ModelOptions, total=False):
@@ -185,6 +186,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "system": (lambda v: isinstance(v, str | None), "a str"),
     "instruction": (lambda v: isinstance(v, str | bool | None), "a str, or None for none"),
     "usage": (lambda v: v in ("total", "winner"), '"total" or "winner"'),
+    "provider_batch": (lambda v: isinstance(v, bool), "True or False"),
     "billed_tools": (lambda v: isinstance(v, bool), "True or False"),
 }
 

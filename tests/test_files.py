@@ -1,5 +1,6 @@
 """Data sets as people have them, seen through what `evaluate` makes of them."""
 
+import gzip
 import json
 
 import pytest
@@ -39,6 +40,10 @@ SEMICOLONS = "Question;Answer\nZoë has 2, and gets 3. Total?;5\nHalf of 5?;2,5\
 FORMS = {
     "clean.csv": CSV,
     "bom-crlf.csv": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "windows.csv": CSV.encode("cp1252"),
+    "unicode.txt": SEMICOLONS.replace(";", "\t").encode("utf-16"),
+    "no-mark.csv": CSV.encode("utf-16-le"),
+    "packed.csv.gz": gzip.compress(CSV.encode(), mtime=0),
     "old-mac.csv": CSV.replace("\n", "\r"),
     "title.csv": "Question\nExported on Monday, by us,\n,\n" + CSV,
     "gaps.csv": CSV.replace("\n", ",,\n,,,\n\n"),
@@ -137,22 +142,26 @@ async def test_a_long_cell_with_line_breaks_is_read_whole(read):
         ("a.csv", "question,answer\n,1\n", "line 2: 'question' is empty"),
         ("a.csv", "question,answer\na?,#DIV/0!\n", "line 2: .* spreadsheet error"),
         ("a.csv", "question;answer\na?;1,234\n", "line 2: the comma in '1,234'"),
-        ("a.csv", "question,answer,answer\na?,1,2\n", "line 1: two columns are named"),
+        ("a.csv", "question,answer,answer\na?,1,2\n", "two columns are named 'answer'"),
         ("a.csv", "question,prompt,answer\na?,b?,1\n", "both 'question' and 'prompt'"),
         ("a.csv", "Frage,Antwort\na?,1\n", "'Frage', 'Antwort'. Name it with --question-column"),
         ("a.csv", "tweet,kind\nHow?,question\nHi.,other\n", "among 'tweet', 'kind'"),
         ("a.csv", "question,notes\na?,1\n", "--gold-column"),
         ("a.csv", "question,A,B,C,answer\na?,x,y,z,1\n", "from 0 or from 1"),
         ("a.csv", "question,A,B,answer\na?,x,y,A\nb?,x,y,E\n", "line 3: .* not one of the options"),
-        ("a.csv", CSV.encode("cp1252"), "not UTF-8 text.*--encoding"),
-        ("a.csv", CSV.encode("utf-16-le"), "not UTF-8 text"),
+        ("a.tsv", 'q\tgold\n"a\t1\nb\t2\nc"\t3\n', "line 2: a quote .* closes on line 4"),
+        ("a.xml", "<a/>", "is XML"),
+        ("a.txt", '<?xml version="1.0"?><a/>', "is XML"),
+        ("a.xls", "?", "is XLS"),
+        ("a.parquet", "PAR1", "not a whole Parquet file"),
+        ("a.jsonl", [{"q": "a?", "gold": {"f": [1]}}, {"q": "b?", "gold": []}], "line 2.*empty"),
         ("a.csv", "", "no rows"),
         ("a.jsonl", '{"q": "a?", "gold": 1}\n{"q": "b?", "gold": 1\n{"q": 1}', "line 2: not valid"),
         ("a.json", '[\n{"q": "a?", "gold": 1},\n{"q" 1}\n]', "line 3: not valid"),
         ("a.json", "[" * 100_000, "line 1: not readable"),
         ("a.jsonl", "[1, 2]", "item 1: expected an object"),
         ("a.jsonl.gz", "plain", "gzip"),
-        ("a.xlsx", "PK", "Save it as one"),
+        ("a.xlsx", "PK", "not a whole .xlsx file"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -44,7 +44,7 @@ def test_the_public_names():
         *("wrap", "unwrap", "result_of", "complete", "complete_many", "poll", "vote", "evaluate"),
         *("Adaptive", "Sample", "Ballot", "Result", "Entry", "Usage", "Report"),
         *("Backend", "BackendError", "OpenAIBackend", "AnthropicBackend", "LlamaCppBackend"),
-        *("local_server", "complete_sync", "record"),
+        *("local_server", "complete_sync", "complete_table", "record"),
     }
     assert all(getattr(scwrap, name).__doc__ for name in scwrap.__all__)
 

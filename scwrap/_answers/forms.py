@@ -23,7 +23,7 @@ from scwrap._answers.reading import DECLINED, Kind, Reading, invalid, number_of
 from scwrap._answers.values.objects import key_for
 from scwrap._answers.values.parse import value_of
 from scwrap._answers.values.records import fields_of
-from scwrap._answers.values.schemas import Schema
+from scwrap._answers.values.schemas import JsonSchema, Schema
 from scwrap._sample import Sample
 
 
@@ -197,6 +197,25 @@ class _Model(Form):
         return Reading(Kind.RECORD, record, fields=tuple(fields))
 
 
+class _Record(Form):
+    """JSON that fits a schema."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.schema = self.answer.rules
+
+    def describe(self) -> str:
+        return f"JSON on one line, with this schema: {json.dumps(self.answer.model_json_schema())}"
+
+    def _read(self, text: str, sample: Sample) -> Reading:
+        if (document := last_document(text)) is None:
+            return invalid("no JSON")
+        if problem := self.schema.problem(document.value):
+            return invalid(f"invalid: {problem}")
+        fields = fields_of(document.value, self.schema, self.question, self.names)
+        return Reading(Kind.RECORD, document.value, fields=tuple(fields))
+
+
 class _Pattern(Form):
     reads_declines = True
 
@@ -277,6 +296,8 @@ def _form(answer: Any) -> type[Form]:
         return Form
     if answer is int or answer is float:
         return _Number
+    if isinstance(answer, JsonSchema):
+        return _Record
     if _spellings(answer) is not None:
         return _Labels
     if isinstance(answer, type) and hasattr(answer, "model_validate_json"):

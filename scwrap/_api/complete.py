@@ -9,6 +9,7 @@ from itertools import takewhile
 from typing import Any, TypeVar, Unpack, cast, overload
 
 from scwrap._answers.reader import Reader
+from scwrap._answers.values.schemas import JsonSchema
 from scwrap._api.judges import ask_backend, judge_of
 from scwrap._api.models import Model, resolve
 from scwrap._api.prompting import compose, default_instruction
@@ -26,7 +27,7 @@ from scwrap._options import (
     SyncAnswer,
     check,
 )
-from scwrap._result import Note, Result, StopReason
+from scwrap._result import Note, Result, StopReason, Usage
 from scwrap._sample import Sample
 from scwrap._sampling.inbox import Inbox
 from scwrap._sampling.loop import Vote, hold_vote
@@ -60,6 +61,7 @@ class Completer:
         self._examples = list(self.options.get("examples", ()))
         self._additions: dict[str, Addition] = {}
         self._ask_for_structure()
+        self._definitions = Chat().definitions(self.params)
         self._judge = judge_of(self.options, same=partial(ask_backend, self.backend))
         self._default_instruction = default_instruction(
             working=self.backend.profile.shows_working,
@@ -100,6 +102,10 @@ class Completer:
             own_turns if self._is_run else None,
         )
 
+    def reader(self, prompt: Prompt) -> Reader:
+        """It gets the caller's own words: our instruction would only mislead it."""
+        return Reader(prompt, self.answer, self.options.get("fields"), self._definitions)
+
     async def vote(
         self,
         prompt: Prompt,
@@ -108,20 +114,20 @@ class Completer:
         saved: Mapping[int, Sample] | None = None,
         on_paid: Callable[[int, Sample], None] | None = None,
         ended: StopReason | None = None,
+        paid: Usage | None = None,
         is_trial: bool = False,
     ) -> Vote:
         """Vote on one prompt. `changes` replace options. `saved` samples are not drawn again.
 
-        `ended` is why the saved vote ended, and a trial is one that nobody need hear of.
+        `ended` is why the saved vote ended, and `paid` what a provider's batch billed for it. A
+        trial is a vote that nobody need hear of.
         """
         options = cast(ModelOptions, {**self.options, **(changes or {})})
-        asked = as_messages(prompt)
-        prompt = prompt if isinstance(prompt, str) else asked
-        # The reader gets the caller's own words: our instruction would only mislead it.
-        reader = Reader(prompt, self.answer, options.get("fields"), Chat().definitions(self.params))
+        prompt = prompt if isinstance(prompt, str) else as_messages(prompt)
         source = await self.backend.source(self.call(prompt, options))
         source.allowance = source.allowance._replace(spending=self._spending)
-        inbox = Inbox(reader, options, on_paid=on_paid)
+        source.bill.usage = paid or source.bill.usage
+        inbox = Inbox(self.reader(prompt), options, on_paid=on_paid)
         with vote_span() as results:
             vote = await hold_vote(
                 source,
@@ -157,7 +163,7 @@ class Completer:
 
 
 def _is_pydantic(value: object) -> bool:
-    return isinstance(value, type) and hasattr(value, "model_json_schema")
+    return isinstance(value, type | JsonSchema) and hasattr(value, "model_json_schema")
 
 
 def _has_free_keys(record: Any) -> bool:

@@ -68,5 +68,5 @@ class Forecast:
         return self.job.example.prompt_tokens() + self.question_tokens / max(self.votes, 1)
 
     def _times(self, requests: int, tokens: Tokens) -> float | None:
-        each = self.job.example.cost_of(tokens)
+        each = self.job.example.cost_of(tokens, "batch" if self.job.batches else None)
         return None if each is None else requests * each

@@ -22,6 +22,10 @@ class RunStopped(Exception):
         self.error = error
 
 
+class NoAnswers(RuntimeError):
+    """No sample of a run was of any use."""
+
+
 class Health:
     """`try_once` draws one sample of a prompt."""
 
@@ -35,6 +39,8 @@ class Health:
         self._deciding = asyncio.Lock()
         self._stop: RunStopped | None = None
         self._cap: CostCap | None = None
+        self._has_answer = False
+        self._unusable: list[Vote] = []  # Until there is an answer, those all cut off or empty.
 
     async def watch(self, prompt: Prompt, hold: Callable[[], Awaitable[Vote]]) -> Vote:
         """Hold one vote. Raises `RunStopped`, or the vote's own error if it got no sample."""
@@ -53,6 +59,7 @@ class Health:
             return vote
         if usage.requests > usage.failed + usage.cancelled:
             self._good_prompt, self._failures, self._has_had_blip = prompt, [], False
+            self._note_answers(vote)
         # Saved samples make a result of any vote, which would hide a bad key or an outage.
         elif vote.error and (vote.is_empty or vote.lost):
             self._failures.append(vote.error)
@@ -60,16 +67,37 @@ class Health:
             raise vote.error
         return vote
 
-    async def finish(self) -> None:
+    def reset(self) -> None:
+        """Give a run that was stopped another chance."""
+        self._stop, self._failures = None, []
+
+    async def finish(self, *, needs_answer: bool = False) -> None:
         """Raise what would have stopped the run, had it been longer."""
         if self._cap:
             raise self._cap
+        if needs_answer and self._unusable and not self._has_answer:
+            raise self._no_answers()
         if self._good_prompt is None and self._failures:
             error = self._failures[-1]
             if diagnose(error).status in (403, 404) and await self._fails_too(error):
                 raise error
 
+    def _note_answers(self, vote: Vote) -> None:
+        replies = [read.sample for read in vote.sides.samples if not read.missing]
+        is_unusable = all(x.truncated or not (x.text.strip() or x.tool_calls) for x in replies)
+        self._has_answer |= vote.sides.ranking is not None or not is_unusable
+        self._unusable = [] if self._has_answer else [*self._unusable, vote]
+
+    def _no_answers(self) -> NoAnswers:
+        samples = [sample for vote in self._unusable for sample in vote.result.samples]
+        problem = "empty. Check the model's name, and that it is a chat model"
+        if 2 * sum(sample.truncated for sample in samples) > len(samples):
+            problem = "cut off by the length cap. Raise max_tokens (--max-tokens)"
+        return NoAnswers(f"Every reply so far was {problem}, and run it again.")
+
     def _is_in_doubt(self) -> bool:
+        if len(self._unusable) >= FAILED_IN_A_ROW:
+            return True
         if not self._failures:
             return False
         fault = diagnose(self._failures[-1])
@@ -86,7 +114,9 @@ class Health:
             async with self._deciding:
                 while self._is_in_doubt() and self._under_way:
                     await asyncio.wait(self._under_way, return_when=asyncio.FIRST_COMPLETED)
-                if self._is_in_doubt() and self._stop is None:
+                if len(self._unusable) >= FAILED_IN_A_ROW:
+                    self._stop = RunStopped(self._no_answers())
+                elif self._is_in_doubt() and self._stop is None:
                     await self._stop_or_go_on(self._failures[-1])
         if self._stop:
             raise self._stop

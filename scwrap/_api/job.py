@@ -2,22 +2,25 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, Self, TypeAlias
 
+from scwrap._api.batch_jobs import unfinished_jobs
 from scwrap._api.complete import Completer
-from scwrap._api.health import Health
+from scwrap._api.health import Health, NoAnswers
 from scwrap._api.models import Model
+from scwrap._api.provider_batches import ProviderBatches
 from scwrap._backends.limits import LimitedSource
 from scwrap._backends.spending import Spending, dollars
 from scwrap._datasets.saved import GREEDY, Saved, SavedPrompt
 from scwrap._digest import digest
 from scwrap._messages import Prompt, as_messages
 from scwrap._options import Adaptive, ModelOptions, RunOptions, check
-from scwrap._result import Usage
+from scwrap._result import StopReason, Usage
 from scwrap._sample import Sample
 from scwrap._sampling.bill import Tokens
 from scwrap._sampling.loop import Vote
@@ -41,11 +44,15 @@ class Job:
         check(options, RunOptions, passes_on=True)
         options = {"concurrency": CONCURRENCY, **options}
         cap = options.pop("max_cost", None)
+        wants_batches = options.pop("provider_batch", False)
         self.spending = Spending(cap) if cap else None
         self.completer = Completer(model, answer, options, is_run=True, spending=self.spending)
         self.rule = self.completer.options.get("n", Adaptive())
+        self._rule_text = _rule_text(self.rule)
         self.most = self.rule.max if isinstance(self.rule, Adaptive) else self.rule
         self.saved: Saved | None = None
+        self.batches = ProviderBatches(self.completer, self.spending) if wants_batches else None
+        self._is_first_run = False
         #: What would make another run's samples unfit for this one. It holds no secret.
         self.settings: dict[str, Any] = {}
         #: The bill so far, with that of prompts that failed.
@@ -61,7 +68,9 @@ class Job:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, NoAnswers) and self.saved and self._is_first_run:
+            self.saved.discard()  # They would stand in the way of a run with better settings.
         self._exits.close()
 
     async def start(self) -> None:
@@ -115,9 +124,40 @@ class Job:
         )
         return max(1, (self.spending.cap - self.spending.spent) / (2 * each)) if each else math.inf
 
-    def save_to(self, path: FilePath) -> Saved:
-        self.saved = self._exits.enter_context(Saved(Path(path), self.settings))
+    def save_to(self, path: FilePath, mode: int = 0o666) -> Saved:
+        self.saved = self._exits.enter_context(Saved(Path(path), self.settings, mode))
+        self._is_first_run = not self.saved.samples
+        if not self.batches and (running := unfinished_jobs(self.saved)):
+            raise ValueError(
+                f"{path} is waiting for {len(running)} of the provider's batch jobs, whose samples "
+                "would be paid for twice. Resume with provider_batch=True (--provider-batch)."
+            )
         return self.saved
+
+    async def fetch_batches(
+        self, prompts: Callable[[], Iterable[Prompt]], tell: Callable[[str], object]
+    ) -> None:
+        """With `provider_batch`, draw every sample now. The votes then draw nothing."""
+        if self.batches is None:
+            return
+        is_temporary = self.saved is None
+        saved = self.saved or self.save_to(_temporary_file())
+        saved.reads_back = True
+
+        def open_votes() -> Iterator[tuple[Prompt, SavedPrompt]]:
+            saved.rewind()
+            for prompt in prompts():
+                if self.missing(kept := self.claim(prompt)):
+                    saved.note(kept, question=prompt)
+                    yield prompt, kept
+            saved.rewind()
+
+        try:
+            await self.batches.fetch(saved, open_votes, partial(self._end, saved), tell)
+        finally:
+            self.usage += sum(self.batches.paid.values(), Usage())
+        if is_temporary:  # A run that stops before this leaves it, as it names the jobs.
+            saved.discard()
 
     def claim(self, prompt: Prompt) -> SavedPrompt:
         """What is saved for `prompt`. A prompt that cannot be sent is refused here."""
@@ -139,16 +179,29 @@ class Job:
             return await self.health.watch(prompt, partial(self._hold, prompt, {}))
         self.saved.note(kept, question=prompt, **facts)
         samples = self._usable(kept)
+        if self.batches:
+            paid, problem = self.batches.paid.get(kept.key), self.batches.problems.get(kept.key)
+            if not samples:
+                raise problem or RuntimeError("The provider's batch gave no sample.")
+            is_short = problem and self.missing(kept)
+            ending = "error" if is_short else self._ending(kept) or "complete"
+            return await self._hold(
+                prompt, {"n": len(samples)}, saved=samples, ended=ending, paid=paid
+            )
         if ending := self._ending(kept):
             return await self._hold(prompt, {"n": len(samples)}, saved=samples, ended=ending)
         keep = partial(self.saved.add, kept)
         hold = partial(self._hold, prompt, {}, saved=samples, on_paid=keep)
         vote = await self.health.watch(prompt, hold)
         is_whole = vote.result.stop_reason != "timeout" and not vote.lost
-        if is_whole and isinstance(self.rule, Adaptive):
-            # A budget counts what one vote has spent, so a resume would spend it all again.
-            self.saved.note(kept, ended=vote.result.stop_reason, rule=_rule_text(self.rule))
+        if is_whole:
+            self._end(self.saved, kept, vote.result.stop_reason)
         return vote
+
+    def _end(self, saved: Saved, kept: SavedPrompt, reason: StopReason) -> None:
+        """A budget counts what one vote has spent, so a resume would spend it all again."""
+        if isinstance(self.rule, Adaptive):
+            saved.note(kept, ended=reason, rule=self._rule_text)
 
     async def greedy(self, prompt: Prompt, kept: SavedPrompt) -> Vote:
         def keep(_: int, sample: Sample) -> None:
@@ -163,7 +216,8 @@ class Job:
     async def _hold(self, prompt: Prompt, changes: ModelOptions, **saving: Any) -> Vote:
         vote = await self.completer.vote(prompt, changes, **saving)
         usage = vote.result.usage
-        self.usage += usage
+        # What a batch billed is in it already.
+        self.usage += Usage() if saving.get("paid") else usage
         self.votes_paid += usage.requests > 0 and not changes
         new = len(vote.result.samples) - len(saving.get("saved") or ())
         self._shares_requests |= 0 < usage.requests < new and not vote.error
@@ -173,8 +227,13 @@ class Job:
         return {index: sample for index, sample in kept.samples.items() if index < self.most}
 
     def _ending(self, kept: SavedPrompt) -> Any:
-        same_rule = kept.samples and kept.facts.get("rule") == _rule_text(self.rule)
+        same_rule = kept.samples and kept.facts.get("rule") == self._rule_text
         return kept.facts.get("ended") if same_rule else None
+
+
+def _temporary_file() -> str:
+    with NamedTemporaryFile(prefix="scwrap-", suffix=".samples.jsonl", delete=False) as file:
+        return file.name
 
 
 def _rule_text(rule: int | Adaptive) -> str:

@@ -1,5 +1,6 @@
 """`complete_many`: many votes under one set of limits, saved as they go."""
 
+import logging
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping, Sized
 from contextlib import aclosing
 from typing import Any, Unpack
@@ -8,7 +9,8 @@ from scwrap._api.job import FilePath, Job
 from scwrap._api.models import Model
 from scwrap._api.progress import ticking
 from scwrap._api.window import Items, as_finished
-from scwrap._messages import Prompt
+from scwrap._datasets.frames import is_table
+from scwrap._messages import Prompt, as_messages
 from scwrap._options import RunOptions
 from scwrap._result import Result
 
@@ -36,6 +38,10 @@ def complete_many(
             for the run as a whole, and `timeout` for each vote.
             `max_cost` caps the run, in US dollars.
     """
+    if is_table(prompts):
+        raise TypeError(
+            "prompts is a table, whose items would be its columns. Use scwrap.complete_table."
+        )
     if isinstance(prompts, str | bytes | Mapping) or not isinstance(
         prompts, Iterable | AsyncIterable
     ):
@@ -53,6 +59,14 @@ async def _votes(
         await job.start()
         if save is not None:
             job.save_to(save)
+        if job.batches:  # Each round goes through them all.
+            every = (
+                [x async for x in prompts] if isinstance(prompts, AsyncIterable) else list(prompts)
+            )
+            await job.fetch_batches(
+                lambda: filter(_is_prompt, every), logging.getLogger("scwrap").info
+            )
+            prompts = every
         votes = as_finished(prompts, job.answer, job.window)
         with ticking(
             progress, len(prompts) if isinstance(prompts, Sized) else None, job.spent
@@ -62,3 +76,10 @@ async def _votes(
                     tick()
                     yield index, outcome if isinstance(outcome, Exception) else outcome.result
         await job.health.finish()
+
+
+def _is_prompt(given: Prompt) -> bool:
+    try:
+        return bool(as_messages(given))
+    except (TypeError, ValueError):  # It is yielded as that prompt's error.
+        return False

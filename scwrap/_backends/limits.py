@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from asyncio_throttle import Throttler  # type: ignore[attr-defined]
@@ -122,13 +123,14 @@ class LimitedSource(Source):
         """Wait until a run's cap has room for a request, and return what to call at its end."""
         if self.allowance.spending is None:
             return lambda _: None
+        cost_of = partial(self.most_cost, samples)
+        return await self.allowance.spending.set_aside(cost_of, self.max_tokens)
+
+    def most_cost(self, samples: int, length: int, tier: str | None = None) -> float | None:
+        """The most that a request could cost if each of its samples had this many tokens."""
         # Our count of the prompt's tokens is rough, and it may be written to the cache.
         read = PROMPT_MARGIN + 3 * self.prompt_tokens() // 2
-
-        def cost_of(length: int) -> float | None:
-            return self.cost_of(Tokens(read, samples * length, cache_write=read))
-
-        return await self.allowance.spending.set_aside(cost_of, self.max_tokens)
+        return self.cost_of(Tokens(read, samples * length, cache_write=read), tier)
 
     async def turn(self, samples: int = 1) -> Callable[[], None]:
         """Wait until a request may go, and return the function to call when it has ended."""

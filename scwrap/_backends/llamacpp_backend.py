@@ -75,7 +75,7 @@ class LlamaCppBackend(BaseBackend):
 
 
 def schema_format(record: Any) -> Json:
-    shape = {"name": record.__name__, "schema": record.model_json_schema()}
+    shape = {"name": "answer", "schema": record.model_json_schema()}
     return {"response_format": {"type": "json_schema", "json_schema": shape}}
 
 

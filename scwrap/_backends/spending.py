@@ -29,8 +29,7 @@ class Spending:
         """`cost_of` prices the request by its samples' length. Returns what to call at its end."""
         async with self._in_turn:
             while True:
-                likely = min(max(2 * self._longest, LEAST_TOKENS), max_tokens or UNCAPPED_TOKENS)
-                most = max_tokens or (2 * likely if self._longest else UNCAPPED_TOKENS)
+                likely, most = self.lengths(max_tokens)
                 left = self.cap - self.spent - sum(self._set_aside.values())
                 # Alone, it may go on what it is likely to cost. A high length cap would otherwise
                 # keep a small run from starting.
@@ -48,11 +47,19 @@ class Spending:
 
         def settle(record: RequestRecord | None) -> None:
             if self._set_aside.pop(key, None) is not None and record:
-                self.spent += record.cost or 0
-                self._longest = max(self._longest, record.tokens.output // len(record.indices))
+                self.add(record)
             self._settled.set()
 
         return settle
+
+    def lengths(self, max_tokens: int | None) -> tuple[int, int]:
+        """A high guess at a reply's tokens, and the most that it is taken to reach."""
+        likely = min(max(2 * self._longest, LEAST_TOKENS), max_tokens or UNCAPPED_TOKENS)
+        return likely, max_tokens or (2 * likely if self._longest else UNCAPPED_TOKENS)
+
+    def add(self, record: RequestRecord) -> None:
+        self.spent += record.cost or 0
+        self._longest = max(self._longest, record.tokens.output // len(record.indices))
 
     def error(self) -> CostCap:
         return CostCap(

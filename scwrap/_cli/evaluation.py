@@ -7,9 +7,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from scwrap._api.forecast import Forecast
 from scwrap._api.job import Job
 from scwrap._cli.arguments import add_model_flags
-from scwrap._cli.datasets import add_data_flags, announce, columns_of, resumable, run_options
+from scwrap._cli.datasets import (
+    add_data_flags,
+    announce,
+    columns_of,
+    resumable,
+    run_options,
+    show_layout,
+)
 from scwrap._cli.terminal import billed, notice
 from scwrap._datasets.saved import require_writable
 from scwrap._digest import digest
@@ -45,13 +53,20 @@ async def run(arguments: argparse.Namespace) -> int:
         fresh=arguments.fresh,
         limit=arguments.limit,
     )
-    evaluation.load(
-        arguments.file, columns_of(arguments, arguments.gold_column), arguments.encoding
-    )
+    columns = columns_of(arguments, arguments.gold_column)
+    evaluation.load(arguments.file, columns, arguments.encoding)
+    evaluation.tell = notice
+
+    def before_spending(forecast: Forecast) -> None:
+        first = evaluation.graders[0].case
+        assert first.row and first.prompt
+        show_layout(forecast.job, first.row, first.prompt, columns, has_gold=True)
+        announce(forecast, len(evaluation.graders))
+
     with resumable():
         report = await evaluation.run(
             lambda job: arguments.save or _beside(arguments.file, job),
-            lambda forecast: announce(forecast, len(evaluation.graders)),
+            before_spending,
             progress=sys.stderr.isatty(),
         )
     print(report.to_json(indent=2) if arguments.json else report, flush=True)

@@ -1,26 +1,23 @@
 """Writing a batch's rows, without harm to any file that the batch did not write."""
 
-import csv
 import errno
 import hashlib
-import json
 import os
-import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
 
-from scwrap._datasets.rows import NOT_TEXT
+from scwrap._datasets.columns import Columns
+from scwrap._datasets.reading import NOT_READ, read_rows
 from scwrap._datasets.saved import Saved, require_writable
+from scwrap._datasets.writers import Shape, Write, check_writable_as, writer_for
 from scwrap._digest import digest
 
-Write = Callable[[Mapping[str, Any]], object]
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t"}
-_FORMULA = re.compile(r"[\t\r]|\s*[-+=@－＋＝＠]")
-_NUMBER = re.compile(r"[-+]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?%?")
+def mode_like(source: Path) -> int:
+    """For a new file that holds what `source` does, and so must be no easier to read."""
+    return source.stat().st_mode & 0o666 | 0o600
 
 
 class Output:
@@ -28,16 +25,18 @@ class Output:
 
     def __init__(self, path: Path, source: Path, samples: Path) -> None:
         require_writable(path)
-        if path.suffix.lower() in (*NOT_TEXT, ".gz", ".html"):
+        if path.suffix.lower() in (*NOT_READ, ".gz", ".xlsm"):
             raise ValueError(
-                f"Cannot write {path.suffix}. Name a .csv, .tsv, .jsonl or .json file."
+                f"Cannot write {path.suffix}. Name a .csv, .tsv, .jsonl, .json, .parquet or .xlsx "
+                "file."
             )
+        check_writable_as(path)
         if path.exists() and path.samefile(source):
             raise ValueError(f"{path} is the input. Give --out another name.")
         if path.resolve() == samples.resolve():
             raise ValueError(f"--out and --save both name {path}. Give them a file each.")
         self._path, self._source, self._key = path, source.name, f"output:{path.name}"
-        self._target = path.resolve()
+        self._target, self._mode = path.resolve(), mode_like(source)
         tag = digest(str(samples.resolve()))[:8]
         self.partial = self._target.with_name(f"{self._target.name}.{tag}.partial")
         if not samples.exists():
@@ -59,23 +58,27 @@ class Output:
             return fingerprint
         raise ValueError(f"{self._path} {problem}. Move it away, or give --out another name.")
 
+    def require_no_loss(self, rows: int, columns: Columns) -> None:
+        """A trial on the first rows must not replace a whole run's output."""
+        if self._path.exists() and self._path.stat().st_size:
+            own = Columns(columns.question, template=columns.template)
+            if (before := sum(1 for _ in read_rows(self._path, own))) > rows:
+                raise ValueError(
+                    f"{self._path} has {before:,} rows, and this run would leave {rows:,}. Give "
+                    "--out another name, or leave out --limit."
+                )
+
     @contextmanager
-    def writing(self, columns: Sequence[str], saved: Saved) -> Iterator[Write]:
-        suffix = self._path.suffix.lower()
+    def writing(self, shape: Shape, saved: Saved) -> Iterator[Write]:
+        check_writable_as(self._path, shape.rows)
         try:
-            with self.partial.open(
-                "w", encoding="utf-8", errors="backslashreplace", newline=""
-            ) as file:
-                if self._target.exists():
-                    shutil.copymode(self._target, self.partial)
-                if suffix in _DELIMITERS:
-                    yield _table(file, columns, _DELIMITERS[suffix])
-                elif suffix == ".json":
-                    yield lambda row: file.write((",\n" if file.tell() else "[\n") + _json(row))
-                    file.write("\n]\n")
-                else:
-                    yield lambda row: file.write(_json(row) + "\n")
-                file.flush()
+            self.partial.unlink(missing_ok=True)
+            self.partial.touch(self._mode)
+            if self._target.exists():
+                shutil.copymode(self._target, self.partial)
+            with writer_for(self._path.suffix.lower(), self.partial, shape) as write:
+                yield write
+            with self.partial.open("rb+") as file:
                 os.fsync(file.fileno())
             # Both are recorded, as a crash may come before the rename or after it.
             ours = [_fingerprint(self.partial), *filter(None, [self.require_ours(saved)])]
@@ -95,23 +98,3 @@ class Output:
 def _fingerprint(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=_json_form)
-
-
-def _json_form(value: object) -> object:
-    return sorted(value, key=str) if isinstance(value, set) else str(value)
-
-
-def _table(file: IO[str], columns: Sequence[str], delimiter: str) -> Write:
-    writer = csv.writer(file, delimiter=delimiter)
-    writer.writerow(map(_cell, columns))
-    return lambda row: writer.writerow(_cell(row.get(name)) for name in columns)
-
-
-def _cell(value: object) -> str:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    text = "" if value is None else value if isinstance(value, str) else _json(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

@@ -1,14 +1,15 @@
 """From a row to the prompt that it asks, with any options written out."""
 
 import ast
+import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from scwrap._datasets.columns import Columns, layout_of
-from scwrap._datasets.rows import Row
+from scwrap._datasets.columns import FIELD, Columns, ambiguous, folded, layout_of
+from scwrap._datasets.row import Row, name_of
 from scwrap._messages import Prompt, as_messages, turns
 
 _OWN_LABEL = re.compile(r"\s*\(?([A-Za-z]) ?[).:]\s*")
@@ -24,33 +25,53 @@ class Option(NamedTuple):
 class Asked(NamedTuple):
     prompt: Prompt
     options: list[Option]
+    last_turn: str | None = None
 
 
-@contextmanager
-def located(row: Row) -> Iterator[None]:
+def asked_or_error(row: Row, columns: Columns) -> Asked | ValueError:
     try:
-        yield
+        return _asked(row.values, columns)
     except (ValueError, TypeError) as error:
-        raise ValueError(f"{row.place}: {error}") from None
+        return ValueError(f"{row.place}: {error}")
 
 
-def asked_in(row: Row, columns: Columns) -> Asked:
-    with located(row):
-        layout = layout_of(tuple(row.values), columns)
-        *before, main = (row.values[name] for name in layout.question)
-        listed = row.values[layout.options] if layout.options else None
-        listed = listed or {label: row.values[name] for label, name in layout.lettered.items()}
+def require_most(rows: int, bad: int, first_error: ValueError | None) -> None:
+    """A row with no question fails alone. If most have none, the file has been misread."""
+    if not rows:
+        raise ValueError("The data set has no rows.")
+    if first_error and 2 * bad > rows:
+        raise first_error
+
+
+def _asked(values: Mapping[str, Any], columns: Columns) -> Asked:
+    layout = layout_of(tuple(values), columns)
+    *before, main = (values[name] for name in layout.question)
+    if any(values[name] != main for name in layout.rivals):
+        raise ambiguous([layout.question[-1], *layout.rivals], "question")
+    listed = values[layout.options] if layout.options else None
+    if folded(layout.options) == "targetscores":  # BIG-bench, where the keys are the options.
+        listed = list(parsed(listed) or ())
+    listed = listed or {label: values[name] for label, name in layout.lettered.items()}
+    if columns.template:
+        question = _filled(columns.template, [*before, main])
+    else:
         if isinstance(main, Mapping) and "stem" in main:  # ARC and CommonsenseQA, as published.
             main, listed = main["stem"], main.get("choices")
+        elif isinstance(main, Mapping):  # A request, as in a provider's batch file.
+            main = main.get("messages") or main.get("input") or main.get("prompt") or main
         if isinstance(main, list) and not before:
-            return Asked(as_messages(main), [])
+            return _conversation(main)
         question = "\n\n".join(filter(None, map(_text, [*before, main])))
-        if not question or not (_text(main) or _is_instruction(layout.question[0], columns)):
-            raise ValueError(f"{layout.question[-1]!r} is empty. Fill it in, or remove the row.")
-        listed = _parsed(listed) if isinstance(listed, str) else listed
-        if isinstance(listed, str):
-            return Asked(f"{question}\n{_text(listed)}".strip(), [])
-        options = _options(listed or ())
+        question *= bool(_text(main) or _is_instruction(layout.question[0], columns))
+    if not question:
+        raise ValueError(
+            f"{name_of(layout.question[-1])!r} is empty. Fill it in, or remove the row."
+        )
+    if not listed:
+        return Asked(question, [])
+    if isinstance(listed := parsed(listed), str):
+        return Asked(f"{question}\n{_text(listed)}".strip(), [])
+    options = _options(listed)
     # Columns a and b may hold the numbers that a generated question was made from.
     is_terse = "a" in layout.lettered.values() and len(options) < 4
     if is_terse and all(option.text in question for option in options):
@@ -59,6 +80,24 @@ def asked_in(row: Row, columns: Columns) -> Asked:
     if all(_is_written(option, question) for option in options):
         lines = []
     return Asked("\n".join([question, *lines]), options)
+
+
+def _filled(template: str, values: list[object]) -> str:
+    """It is empty if all its values are."""
+    texts = [
+        json.dumps(x, ensure_ascii=False, default=str) if isinstance(x, dict | list) else _text(x)
+        for x in values
+    ]
+    each = iter(texts)
+    return FIELD.sub(lambda match: next(each) if match[1] else match[0][0], template) * any(texts)
+
+
+def _conversation(given: list[Any]) -> Asked:
+    """A last turn of the assistant's is the answer, which must not be sent."""
+    *earlier, last = messages = as_messages(given)
+    if earlier and last["role"] == "assistant":
+        return Asked(as_messages(earlier), [], next((text for _, text in turns([last])), None))
+    return Asked(messages, [])
 
 
 def words_of(prompt: Prompt | None) -> str:
@@ -75,11 +114,13 @@ def _text(value: object) -> str:
         raise ValueError(f"expected text, not {value!r:.60}.")
     if value is None or value != value:  # NaN is how a data frame leaves a cell empty.
         return ""
-    return re.sub(r"\r\n?", "\n", str(value)).replace("\xa0", " ").strip()
+    return str(value).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
 
 
-def _parsed(cell: str) -> Any:
-    """A list of options in a table's cell, as JSON, Python or NumPy writes it."""
+def parsed(cell: Any) -> Any:
+    """A list or an object in a table's cell, as JSON, Python or NumPy writes it."""
+    if not isinstance(cell, str):
+        return cell
     cell = cell.strip()
     if cell.startswith(("[", "{")):
         with suppress(ValueError, SyntaxError, RecursionError):

@@ -16,6 +16,8 @@ from scwrap._sample import Sample
 MARK = "scwrap_samples"
 VERSION = 1
 GREEDY = "greedy"
+# The keys of the provider's batch jobs, and of the last evaluation's questions.
+JOBS, LAST_RUN = "jobs", "last run"
 
 _OPENING = f'{{"{MARK}":'.encode()
 _DEFAULTS = {own.name: own.default for own in fields(Sample)}
@@ -76,22 +78,28 @@ class SavedPrompt:
 
 
 def prompts_in(lines: Iterable[str]) -> list[SavedPrompt]:
-    """Every prompt in the lines that follow the header."""
+    """The prompts of the last evaluation, or else all, in the lines that follow the header."""
     prompts: dict[str, SavedPrompt] = {}
     for record in filter(None, map(record_in, lines)):
         prompts.setdefault(record["key"], SavedPrompt(record["key"])).absorb(record)
-    return [kept for kept in prompts.values() if "question" in kept.facts]
+    keys = prompts[LAST_RUN].facts["keys"] if LAST_RUN in prompts else prompts
+    return [prompts[key] for key in keys if key in prompts and "question" in prompts[key].facts]
 
 
 class Saved:
     """An open file of samples, which no other run can write to until it is closed."""
 
-    def __init__(self, path: Path, settings: Record) -> None:
+    def __init__(self, path: Path, settings: Record, mode: int = 0o666) -> None:
         self.path = path
         self.samples = 0
+        #: Whether `load` also finds what this run has saved. Most runs need not pay for that.
+        self.reads_back = False
+        self._has_jobs = False
         self._failure: SaveError | None = None
         require_writable(path)
         with ExitStack() as opened:
+            if not path.exists():
+                path.touch(mode)
             self._file = opened.enter_context(path.open("a+b", buffering=0))
             _lock(self._file, path)
             # A temporary database keeps memory flat, however long the file.
@@ -110,10 +118,17 @@ class Saved:
 
     def __exit__(self, *_: object) -> None:
         with self._opened, suppress(OSError):
-            if self.samples:
-                os.fsync(self._file.fileno())
+            if self.samples or self._has_jobs:
+                self.sync()
             else:
                 self.path.unlink()
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+
+    def discard(self) -> None:
+        """Remove the file when it is closed."""
+        self.samples, self._has_jobs = 0, False
 
     def claim(self, prompt: object) -> SavedPrompt:
         """The samples of `prompt`. Each repeat of a prompt has samples of its own."""
@@ -135,6 +150,8 @@ class Saved:
         return kept
 
     def add(self, kept: SavedPrompt, index: int | str, sample: Sample) -> None:
+        if not (sample.text.strip() or sample.tool_calls or sample.error or sample.truncated):
+            return  # An empty reply is a server's fault, and is drawn again.
         own = {name: getattr(sample, name) for name in _DEFAULTS}
         told = {name: value for name, value in own.items() if value != _DEFAULTS[name]}
         self._append({"key": kept.key, "index": index, **told})
@@ -145,9 +162,16 @@ class Saved:
         if any(kept.facts.get(name) != value for name, value in facts.items()):
             self._append({"key": kept.key, **facts})
             kept.facts |= facts
+            self._has_jobs |= kept.key == JOBS
 
     def _append(self, record: Record) -> None:
-        self._write(json.dumps(record, default=str).encode() + b"\n")
+        line = json.dumps(record, default=str).encode() + b"\n"
+        self._write(line)
+        if self.reads_back and "key" in record:
+            self._add_to_index(record["key"], self._file.tell() - len(line), line)
+
+    def _add_to_index(self, key: str, start: int, line: bytes) -> None:
+        self._index.execute("INSERT INTO lines VALUES (?, ?, ?)", (key, start, len(line)))
 
     def _write(self, data: bytes) -> None:
         # After a failure the last line may be torn, and nothing may follow it.
@@ -177,13 +201,13 @@ class Saved:
             end, last = len(first), first
             for line in lines:
                 if record := record_in(line):
-                    place = record["key"], end, len(line)
-                    self._index.execute("INSERT INTO lines VALUES (?, ?, ?)", place)
+                    self._add_to_index(record["key"], end, line)
                     self.samples += "text" in record
+                    self._has_jobs |= record["key"] == JOBS
                 elif not line.endswith(b"\n"):
                     break
                 end, last = end + len(line), line
-        if self.samples:
+        if self.samples or self._has_jobs:
             _require_same(before, settings, self.path)
             self._file.truncate(end)
             self._write(b"" if last.endswith(b"\n") else b"\n")

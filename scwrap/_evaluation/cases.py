@@ -9,13 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from scwrap._datasets.columns import Columns
+from scwrap._datasets.frames import is_table, values_in
 from scwrap._datasets.golds import golds_in
-from scwrap._datasets.questions import Asked, asked_in, located
-from scwrap._datasets.rows import Row, opened, read_rows
+from scwrap._datasets.questions import Asked, asked_or_error, require_most
+from scwrap._datasets.reading import opened, read_rows
+from scwrap._datasets.row import Row, located
 from scwrap._datasets.saved import MARK, prompts_in, sample_in, settings_in
 from scwrap._messages import Prompt
 from scwrap._result import as_json
 from scwrap._sample import Sample
+
+SELECT_ALL = "Select all that apply."
 
 
 @dataclass(slots=True)
@@ -26,6 +30,7 @@ class Case:
     samples: list[Sample] = field(default_factory=list)
     greedy: Sample | None = None
     answer: object = None  # The `answer=` that its samples were drawn for.
+    row: Row | None = None
 
 
 def load(
@@ -35,8 +40,11 @@ def load(
     recorded: bool,
     limit: int | None = None,
     encoding: str | None = None,
-) -> list[Case]:
-    """Every row is checked, even past `limit`, as later rows show how earlier ones are meant."""
+) -> tuple[list[Case], list[ValueError]]:
+    """The cases, and the errors of rows that have no question.
+
+    Every row is checked, even past `limit`, as later rows show how earlier ones are meant.
+    """
     if isinstance(dataset, str | os.PathLike):
         path = Path(dataset)
         if (cases := _saved(path, encoding)) is not None:
@@ -45,34 +53,39 @@ def load(
                     f"{path} holds saved samples. Leave out the model to vote on them again, or "
                     "pass the data set that they were drawn for to draw more."
                 )
-            return cases[:limit]
-
-        def fit(names: Any) -> int:
-            return columns.fit(names) or ("samples" in names and "gold" in names)
-
-        rows = list(read_rows(path, fit, encoding))
-    elif isinstance(dataset, Iterable) and not isinstance(dataset, Mapping | bytes):
+            return cases[:limit], []
+        rows = list(read_rows(path, columns, encoding))
+    elif is_table(dataset) or (
+        isinstance(dataset, Iterable) and not isinstance(dataset, Mapping | bytes)
+    ):
         rows = list(islice(_given(dataset), limit))  # It may have no end.
     else:
         raise TypeError(
             "dataset must be a path, or an iterable of dicts or (question, gold) pairs, "
             f"not {type(dataset).__name__}."
         )
-    if not rows:
-        raise ValueError("The data set has no rows.")
-    asked = [_asked(row, columns, recorded=recorded) for row in rows]
-    golds = golds_in(rows, [each.options for each in asked], columns)
+    outcomes = [_asked(row, columns, recorded=recorded) for row in rows]
+    errors = [each for each in outcomes if isinstance(each, ValueError)]
+    require_most(len(rows), len(errors), errors[0] if errors else None)
+    rows = [row for row, each in zip(rows, outcomes, strict=True) if isinstance(each, Asked)]
+    asked = [each for each in outcomes if isinstance(each, Asked)]
+    golds = golds_in(rows, asked, columns)
+    has_several = any(
+        each.options and isinstance(x, set) for each, x in zip(asked, golds, strict=True)
+    )
     cases = []
     for row, each, gold in islice(zip(rows, asked, golds, strict=True), limit):
-        cases.append(case := Case(row.place, each.prompt or None, gold))
+        # Every question gets the hint, or it would give away those that have several answers.
+        prompt = f"{each.prompt}\n{SELECT_ALL}" if has_several and each.options else each.prompt
+        cases.append(case := Case(row.place, prompt or None, gold, row=row))
         if recorded:
             _recording(row, case)
-    return cases
+    return cases, errors
 
 
 def _given(items: Any) -> Iterator[Row]:
-    if hasattr(items, "columns") and hasattr(items, "to_dict"):  # A pandas data frame.
-        items = items.to_dict("records")
+    if is_table(items):
+        items = values_in(items)
     for number, item in enumerate(items, 1):
         if isinstance(item, Mapping):
             yield Row(f"Item {number}", dict(item))
@@ -84,12 +97,12 @@ def _given(items: Any) -> Iterator[Row]:
             )
 
 
-def _asked(row: Row, columns: Columns, *, recorded: bool) -> Asked:
+def _asked(row: Row, columns: Columns, *, recorded: bool) -> Asked | ValueError:
     if recorded and "samples" in row.values:
-        names = [name for name, value in row.values.items() if value is not None]
+        names = [name for name, x in row.values.items() if x is not None and name != "samples"]
         if not columns.fit(names):
             return Asked("", [])
-    return asked_in(row, columns)
+    return asked_or_error(row, columns)
 
 
 def _recording(row: Row, case: Case) -> None:
@@ -134,6 +147,8 @@ def statement(value: object) -> str:
 
 
 def _saved(path: Path, encoding: str | None) -> list[Case] | None:
+    if path.suffix.lower() in (".parquet", ".pq", ".xlsx", ".xlsm"):
+        return None
     with opened(path, encoding) as file:
         start = file.read(len(MARK) + 3)
         if start != f'{{"{MARK}"':

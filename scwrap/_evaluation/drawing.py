@@ -8,7 +8,7 @@ from scwrap._api.job import Job
 from scwrap._api.progress import ticking
 from scwrap._api.window import as_finished
 from scwrap._backends.faults import diagnose
-from scwrap._datasets.saved import SavedPrompt
+from scwrap._datasets.saved import LAST_RUN, SavedPrompt
 from scwrap._evaluation.cases import Case
 from scwrap._result import as_json
 from scwrap._sample import Missing
@@ -23,6 +23,8 @@ class Drawing:
         self.lost: list[Missing] = []
         self._job, self._cases = job, cases
         self._kept = [job.claim(case.prompt or "") for case in cases]
+        if job.saved:
+            job.saved.note(job.saved.load(LAST_RUN), keys=[kept.key for kept in self._kept])
         self._has_greedy = job.completer.backend.takes_temperature
         if not self._has_greedy:
             self.notes["There is no greedy row, as the provider takes no temperature."] = None
@@ -52,6 +54,7 @@ class Drawing:
         facts = {"gold": as_json(case.gold)}
         if isinstance(labels := self._job.completer.answer, list):
             facts["labels"] = as_json(labels)
+        kept = self._job.saved.load(kept.key) if self._job.batches and self._job.saved else kept
         vote = self._noted(await self._job.vote(case.prompt, kept, **facts))
         if isinstance(vote.error, CostCap):
             raise vote.error

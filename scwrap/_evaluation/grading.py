@@ -29,11 +29,14 @@ class Grader:
         # A function or a pattern reads replies, not gold answers, so its values are compared.
         is_own = self._is_function or isinstance(answer, re.Pattern)
         self._by_value = Reader(case.prompt) if is_own else None
-        gold = _read(self._by_value or self._reader, case.gold)
-        if gold.reason and answer is not None and not is_own:
-            raise ValueError(f"{case.place}: the gold answer {case.gold!r:.60} is {gold.reason}.")
-        self.is_readable = gold.reason is None or is_own
-        self._gold = gold
+        reader = self._by_value or self._reader
+        golds = [_read(reader, each) for each in _accepted(case.gold, reader)]
+        self._golds = [gold for gold in golds if gold.reason is None or gold.kind is Kind.DECLINE]
+        if not self._golds and answer is not None and not is_own:
+            problem = f"the gold answer {case.gold!r:.60} is {golds[0].reason}"
+            raise ValueError(f"{case.place}: {problem}.")
+        self.is_readable = bool(self._golds) or is_own
+        self._golds = self._golds or golds
         # By each reading's id, which holding the reading keeps from being used again.
         self._verdicts: dict[int, tuple[Reading, bool]] = {}
 
@@ -63,9 +66,19 @@ class Grader:
 
     def _matches(self, reading: Reading) -> bool:
         if self._by_value is None or reading.reason:
-            return _same(reading, self._gold)
-        is_identical = statement(reading.value) == statement(self.case.gold)
-        return is_identical or _same(_read(self._by_value, reading.value), self._gold)
+            return any(_same(reading, gold) for gold in self._golds)
+        accepted = _accepted(self.case.gold, self._by_value)
+        if any(statement(reading.value) == statement(each) for each in accepted):
+            return True
+        return any(_same(_read(self._by_value, reading.value), gold) for gold in self._golds)
+
+
+def _accepted(gold: object, reader: Reader) -> list[object]:
+    """A list may be the answer itself, and is the only one if several labels are asked for."""
+    if not isinstance(gold, list):
+        return [gold]
+    is_whole = isinstance(_read(reader, gold).value, set) or any(isinstance(x, dict) for x in gold)
+    return [gold] if is_whole else [*gold, gold]
 
 
 def _read(reader: Reader, value: object) -> Reading:

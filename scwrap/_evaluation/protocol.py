@@ -1,13 +1,17 @@
 """`evaluate`: does voting help on this task, with this model, and at what n?"""
 
+import logging
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Unpack, cast
 
 from scwrap._api.forecast import Forecast
 from scwrap._api.job import FilePath, Job
 from scwrap._api.models import Model
-from scwrap._datasets.columns import Columns
+from scwrap._datasets.columns import Columns, as_names
+from scwrap._datasets.output import mode_like
 from scwrap._evaluation.cases import Case, load
 from scwrap._evaluation.drawing import Drawing
 from scwrap._evaluation.grading import Grader
@@ -16,6 +20,8 @@ from scwrap._evaluation.scoring import score
 from scwrap._options import Adaptive, ModelOptions, RunOptions, VoteOptions, check
 from scwrap._result import Usage
 from scwrap._sampling.source import describe
+
+log = logging.getLogger("scwrap")
 
 MOST_RUNS = 1_000
 
@@ -33,6 +39,8 @@ async def evaluate(
     question_column: str | Sequence[str] = (),
     gold_column: str | None = None,
     options_column: str | None = None,
+    template: str | None = None,
+    header: bool = True,
     encoding: str | None = None,
     **options: Unpack[RunOptions],
 ) -> Report:
@@ -48,11 +56,12 @@ async def evaluate(
         save: A file that gets each sample as it arrives. Samples in it are not drawn again.
         progress: Show a bar on standard error.
         question_column, gold_column, options_column: For names other than the usual ones.
-        encoding: The file's, if it is not UTF-8.
+        template: The question, made of any columns, as in "{premise} So: {hypothesis}".
+        header: False if a table's first line is a row.
+        encoding: The file's, if it is an unusual one.
         answer, **options: As for `complete`.
     """
-    names = (question_column,) if isinstance(question_column, str) else tuple(question_column)
-    columns = Columns(names, gold_column, options_column)
+    columns = Columns(as_names(question_column), gold_column, options_column, template, header)
     evaluation = Evaluation(model, answer, options, runs=runs, fresh=fresh, limit=limit)
     evaluation.load(dataset, columns, encoding)
     return await evaluation.run(lambda job: save, progress=progress)
@@ -85,8 +94,10 @@ class Evaluation:
         check(voting, VoteOptions)
         self._voting = cast(VoteOptions, voting)
         self._notes: list[str] = []
+        #: Hears how a provider's batch jobs are going.
+        self.tell: Callable[[str], object] = log.info
         self.graders: list[Grader] = []
-        self._job = None
+        self._job, self._mode = None, 0o666
         if model is not None:
             # Logprobs are asked for whatever the weighting, as the report compares the two.
             weighting = "logprob" if options.get("weighting") == "logprob" else "auto"
@@ -98,12 +109,23 @@ class Evaluation:
     def load(self, dataset: object, columns: Columns, encoding: str | None = None) -> None:
         """Read the data set and every gold answer, before anything is paid for."""
         recorded = self._job is None
-        cases = load(dataset, columns, recorded=recorded, limit=self._limit, encoding=encoding)
+        if isinstance(dataset, str | os.PathLike) and Path(dataset).is_file():
+            self._mode = mode_like(Path(dataset))
+        cases, blank = load(
+            dataset, columns, recorded=recorded, limit=self._limit, encoding=encoding
+        )
+        if blank:
+            self._notes.append(f"Rows with no question are left out: {len(blank):,}. {blank[0]}")
         self.graders = [Grader(case, self._answer, self._voting.get("fields")) for case in cases]
         if unread := [grader.case for grader in self.graders if not grader.is_readable]:
             problem = f"{unread[0].place}: {unread[0].gold!r:.60} does not read as an answer"
             if len(unread) == len(cases):
                 raise ValueError(f"{problem}, nor does any other gold value. Check the column.")
+            if not recorded:
+                raise ValueError(
+                    f"{problem}, so it cannot be graded. Shorten it, or remove the row. Rows like "
+                    f"it: {len(unread):,}."
+                )
             self._notes.append(f"{problem}. Questions like it count as wrong: {len(unread):,}.")
 
     async def run(
@@ -121,9 +143,12 @@ class Evaluation:
             with self._job as job:
                 await job.start()
                 if (path := save(job)) is not None:
-                    job.save_to(path)
+                    job.save_to(path, self._mode)
                 drawing = Drawing(job, [grader.case for grader in graders])
                 announce(drawing.forecast)
+                await job.fetch_batches(
+                    lambda: (each.case.prompt or "" for each in graders), self.tell
+                )
                 await drawing.run(progress=progress)
             graders, usage = self._answered(drawing), job.usage
         for grader in graders:

@@ -21,6 +21,7 @@ EAGER_WAVE = 14
 EAGER_DISCOUNT = 2 / 3
 # A hedged vote has more samples behind any given lead too.
 HEDGED_DISCOUNT = 0.9
+ROUND_SPARE, LAST_ROUND_SPARE = 4, 8
 
 Step: TypeAlias = int | Literal["complete", "settled", "open_ended", "no_answers"]
 
@@ -111,6 +112,15 @@ def decide(
     # It takes two replies to see that a prompt is open-ended.
     limit = FIRST_WAVE if drawn == 0 else FEW if drawn == 1 else rule.max
     return max(0, min(drawn + wanted, limit, rule.max) - drawn - pending.size)
+
+
+def for_round(rule: Adaptive, shortfall: int, drawn: int, *, rounds_left: int) -> int:
+    """The samples to draw in one of a provider batch's rounds, when the rule wants `shortfall`.
+
+    A round can take a day, so there are few, and each draws more than the fewest that could do.
+    """
+    wanted = shortfall + ROUND_SPARE if rounds_left > 1 else 3 * shortfall + LAST_ROUND_SPARE
+    return min(wanted, rule.max - drawn)
 
 
 def _wanted(rule: Adaptive, decision: Decision, drawn: int, pending: InFlight) -> int:

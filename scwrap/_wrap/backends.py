@@ -6,17 +6,20 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Any, ClassVar
 
+from scwrap._answers.values.schemas import JsonSchema
 from scwrap._backends.additions import Addition
 from scwrap._backends.backend import About, BaseBackend, Call, server_identity
 from scwrap._backends.connections import Connections
 from scwrap._backends.formats.base import Json
 from scwrap._backends.formats.chat import Chat
 from scwrap._backends.formats.messages import Messages
+from scwrap._backends.llamacpp_backend import schema_format
 from scwrap._backends.plan import Plan
 from scwrap._backends.providers.anthropic import ANTHROPIC
 from scwrap._backends.providers.lookup import by_model
 from scwrap._backends.server import ServerSource
 from scwrap._wrap import internals
+from scwrap._wrap.batch_services import AnthropicBatches, BatchService, OpenAIBatches
 from scwrap._wrap.transport import SdkTransport, speaking_sse, url_of
 from scwrap._wrap.twin import original_of
 
@@ -115,6 +118,9 @@ class OpenAIBackend(_SdkBackend):
     _package, _client_class = "openai", "AsyncOpenAI"
     _client_settings = ("api_key", "organization", "project", "max_retries")
 
+    async def batch_service(self) -> BatchService:
+        return OpenAIBatches(await self.client())
+
     async def source(self, call: Call) -> ServerSource:
         body, http = call.body_and_http()
         transport, body = await self._request(Chat.path, {"messages": call.messages} | body, http)
@@ -135,6 +141,8 @@ class OpenAIBackend(_SdkBackend):
         return ServerSource(plan)
 
     def structured_output(self, record: Any) -> Json:
+        if isinstance(record, JsonSchema):  # Strict mode would need every field to be required.
+            return schema_format(record)
         tool = importlib.import_module("openai").pydantic_function_tool(record)["function"]
         shape = {"name": tool["name"], "schema": tool["parameters"], "strict": True}
         return {"response_format": {"type": "json_schema", "json_schema": shape}}
@@ -147,6 +155,9 @@ class AnthropicBackend(_SdkBackend):
     _client_settings = ("api_key", "auth_token", "max_retries")
     profile = ANTHROPIC
     takes_temperature = False
+
+    async def batch_service(self) -> BatchService:
+        return AnthropicBatches(await self.client())
 
     async def source(self, call: Call) -> ServerSource:
         params, options = dict(call.params), call.options.copy()
@@ -176,7 +187,7 @@ class AnthropicBackend(_SdkBackend):
         return ServerSource(plan)
 
     def structured_output(self, record: Any) -> Json:
-        schema = importlib.import_module("anthropic").transform_schema(record)
+        schema = importlib.import_module("anthropic").transform_schema(record.model_json_schema())
         return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
 
 

@@ -40,6 +40,8 @@ def choice(text: str, question: Question) -> Value | None:
     text = trim(text)
     if not options:
         return _letters(text, question)
+    if text.isalpha() and text in options:  # It is a label, even if another option's text is too.
+        return chosen([text])
     for fold in (str, str.lower):  # Case may be all that tells two options apart.
         same = [label for label, body in options.items() if fold(body).rstrip(".") == fold(text)]
         if len(same) == 1:

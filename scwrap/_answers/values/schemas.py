@@ -5,6 +5,27 @@ from functools import cached_property
 from typing import Any
 
 
+class JsonSchema:
+    """A JSON Schema given as `answer=`."""
+
+    def __init__(self, schema: Mapping[str, Any]) -> None:
+        from jsonschema import Draft202012Validator, SchemaError
+
+        try:
+            Draft202012Validator.check_schema(schema)
+        except SchemaError as error:
+            raise ValueError(f"That is no JSON Schema: {error.message:.200}.") from None
+        properties = schema.get("properties")
+        if not properties:
+            raise ValueError('The schema must be that of an object, and list its "properties".')
+        self.fields = {name: x if isinstance(x, dict) else {} for name, x in properties.items()}
+        self._schema = {"type": "object", **schema}
+        self.rules = Schema(self._schema)
+
+    def model_json_schema(self) -> dict[str, Any]:
+        return self._schema
+
+
 class Schema:
     """A part of the schema `root`. With no schema, nothing is known and everything is valid."""
 
