@@ -67,13 +67,15 @@ class Usage:
     def __add__(self, other: "Usage") -> "Usage":
         if not (self.requests and other.requests):
             return self if self.requests else other
-        counts = attrgetter(*self.__slots__[:-1])
         cost = None if self.cost is None or other.cost is None else self.cost + other.cost
-        return Usage(*map(add, counts(self), counts(other)), cost=cost)  # type: ignore[misc]
+        return Usage(*map(add, _counts(self), _counts(other)), cost=cost)  # type: ignore[misc]
 
     @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+
+_counts = attrgetter(*(part.name for part in fields(Usage) if part.name != "cost"))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

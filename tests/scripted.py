@@ -340,7 +340,7 @@ def serving(handle):
     loop = asyncio.new_event_loop()
 
     async def start():
-        app = web.Application(client_max_size=2**26)
+        app = web.Application(client_max_size=2**28)
         app.router.add_route("*", "/{path:.*}", handle)
         runner = web.AppRunner(
             app, handler_cancellation=True, shutdown_timeout=0.1, access_log=None

@@ -33,7 +33,7 @@ class BatchProvider(Provider):
 
     @contextmanager
     def listening(self):
-        with serving(self._handle) as url:
+        with serving(self.handle) as url:
             self.url = url
             yield url
 
@@ -42,7 +42,7 @@ class BatchProvider(Provider):
         self.jobs[job.id] = job
         return job
 
-    async def _handle(self, request):
+    async def handle(self, request):
         is_claude = request.path.startswith("/v1/messages/batches")
         describe = self._as_anthropic if is_claude else self._as_openai
         match request.method, request.path.replace("/messages/batches", "/batches").split("/")[2:]:

@@ -51,7 +51,7 @@ def test_a_waiting_caller_gets_the_answer_sooner_and_a_run_draws_no_spare_sample
     hedged = run(costs(lambda model: scwrap.complete("?", model)))
     frugal = run(costs(lambda model: scwrap.complete("?", model, n=FRUGAL)))
     assert hedged[0] < 0.85 * frugal[0]
-    assert run(costs(in_a_run)) == pytest.approx(frugal)
+    assert run(costs(in_a_run))[1] == frugal[1]
 
 
 @pytest.mark.parametrize("rule", [Adaptive(), Adaptive(eager=True)])

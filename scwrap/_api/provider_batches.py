@@ -22,7 +22,6 @@ from scwrap._sampling.budget import afford
 from scwrap._sampling.inbox import Inbox
 from scwrap._sampling.source import Order
 from scwrap._voting.count import next_step
-from scwrap._voting.sides import Sides
 from scwrap._voting.stopping import FEW, InFlight, for_round
 from scwrap._wrap.backends import AnthropicBackend, OpenAIBackend
 from scwrap._wrap.batch_services import Answer
@@ -112,7 +111,7 @@ class ProviderBatches:
         inbox = Inbox(self._completer.reader(prompt), self._completer.options)
         for index, sample in samples.items():
             await inbox.read(index, sample)
-        sides = Sides(inbox.in_order(), inbox.options)
+        sides = inbox.sides()
         step = next_step(sides, rule, InFlight.frugal(0), FEW)
         if isinstance(step, str):
             return step

@@ -14,6 +14,7 @@ from scwrap._sample import Sample, as_sample
 from scwrap._sampling.observers import tell
 from scwrap._voting.count import count
 from scwrap._voting.read_sample import ReadSample
+from scwrap._voting.sides import Sides
 
 T = TypeVar("T")
 Samples = Iterable[str | Sample]
@@ -84,7 +85,7 @@ def vote(
         read.append(ReadSample(index, sample, reading))
     if not read:
         raise ValueError("There are no samples to vote on. Pass at least one.")
-    result = count(read, options).result
+    result = count(Sides(read, options)).result
     if inspect.iscoroutine(told := tell(result, options)):
         told.close()
         raise TypeError("vote() cannot await an async on_result. Pass a plain function.")

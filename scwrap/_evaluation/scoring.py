@@ -12,6 +12,7 @@ from scwrap._evaluation.replay import Mark, Replay
 from scwrap._evaluation.report import Band, Gain, Outcome, Report, Score
 from scwrap._options import Adaptive, VoteOptions
 from scwrap._voting.count import count
+from scwrap._voting.sides import Sides
 
 SIZES = (1, 5, 10, 20, 40)
 THRESHOLDS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.0)
@@ -44,7 +45,7 @@ async def score(
 ) -> Report:
     n, notes = rule.max, list(rest.pop("notes"))
     replays = [Replay(grader, n, runs, fresh=fresh) for grader in graders]
-    pools = [count(grader.samples[:n], options).result for grader in graders]
+    pools = [count(Sides(grader.samples[:n], options)).result for grader in graders]
     has_weights = any(pool.weighting != "majority" for pool in pools) or (
         options.get("weighting") == "majority"
         and any(read.sample.mean_logprob is not None for g in graders for read in g.samples)

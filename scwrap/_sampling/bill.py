@@ -68,13 +68,14 @@ class Bill:
         self._last_answered: RequestRecord | None = None
         self.open: set[RequestRecord] = set()
         self.usage = Usage()
+        self._clock = asyncio.get_running_loop().time
 
     @property
     def answered(self) -> int:
         return self.usage.requests - self.usage.failed - self.usage.cancelled
 
     def begin(self, indices: range, model: str | None) -> RequestRecord:
-        record = RequestRecord(indices, model, asyncio.get_running_loop().time())
+        record = RequestRecord(indices, model, self._clock())
         self.open.add(record)
         return record
 
@@ -82,7 +83,7 @@ class Bill:
         self, record: RequestRecord, error: BaseException | None = None, prompt_tokens: int = 0
     ) -> None:
         """`prompt_tokens` is a guess, for the cost of a request that was cancelled."""
-        record.seconds = asyncio.get_running_loop().time() - record.sent
+        record.seconds = self._clock() - record.sent
         if error is None:
             record.outcome = "answered"
         else:

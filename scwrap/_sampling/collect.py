@@ -1,11 +1,10 @@
 """The loop itself: ask the stopping rule how many samples it wants, until it wants none."""
 
-import asyncio
 import warnings
 from contextvars import ContextVar
 from statistics import fmean
 
-from scwrap._options import Adaptive, PollOptions
+from scwrap._options import FIRST_WAVE, Adaptive, PollOptions
 from scwrap._result import Note, StopReason
 from scwrap._sampling.budget import afford
 from scwrap._sampling.launcher import Launcher
@@ -36,8 +35,10 @@ async def collect(launcher: Launcher, at_least: int, *, is_awaited: bool) -> Sto
         look_again = None
         if launcher.has_copies:
             wanted, reason = 0, "copies"
+        elif isinstance(rule, Adaptive) and _is_too_soon(launcher, rule, is_awaited=is_awaited):
+            wanted = 0
         elif isinstance(rule, Adaptive) and arrived < rule.max:
-            sides = Sides(inbox.in_order(), options)
+            sides = inbox.sides()
             flying, look_again = _in_flight(launcher, sides, rule, is_awaited=is_awaited)
             step = next_step(sides, rule, flying, _most_broken(sides, rule, source.history))
             if isinstance(step, int):
@@ -58,14 +59,9 @@ async def collect(launcher: Launcher, at_least: int, *, is_awaited: bool) -> Sto
         launcher.add(wanted)
         if launcher.is_idle:
             return _remembered(launcher, reason or "complete")
-        try:
-            async with asyncio.timeout(look_again or source.hung_after) as quiet:
-                await launcher.wait_for_change()
-        except TimeoutError:
-            if not quiet.expired():
-                raise
+        if not await launcher.wait_for_change(look_again or source.hung_after):
             # Hung requests are worth retrying only while they could change the outcome.
-            margin = Sides(inbox.in_order(), options).margin
+            margin = inbox.sides().margin
             if launcher.is_all_under_way and arrived >= at_least and margin > most - arrived:
                 return "settled"
 
@@ -83,6 +79,12 @@ def _rule(options: PollOptions, source: Source) -> int | Adaptive:
         text = "A vote inside another vote's sample drew one sample. Give it an n to vote anyway."
     source.inner_notes[Note(text)] = outer.inner_notes[Note(text)] = None
     return rule
+
+
+def _is_too_soon(launcher: Launcher, rule: Adaptive, *, is_awaited: bool) -> bool:
+    """With nobody waiting, a vote is not counted until its first samples are all in."""
+    is_first_wave = len(launcher.inbox.samples) + len(launcher.pending) <= FIRST_WAVE
+    return bool(launcher.pending) and is_first_wave and not (is_awaited or rule.eager or rule.hedge)
 
 
 def _in_flight(

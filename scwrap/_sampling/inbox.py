@@ -11,6 +11,7 @@ from scwrap._options import PollOptions
 from scwrap._sample import Missing, Sample
 from scwrap._sampling.caller import as_caller, callers_thread
 from scwrap._voting.read_sample import ReadSample
+from scwrap._voting.sides import Sides
 
 # Reading a reply this long, in characters, takes milliseconds.
 LONG_TO_READ = 20_000
@@ -40,6 +41,7 @@ class Inbox:
         self._on_sample = options.get("on_sample")
         self._unread: dict[int, Sample] = {}
         self._readings: dict[int, tuple[Sample, Reading | Awaitable[Reading]]] = {}
+        self._sides: Sides | None = None
         self._long_reads = asyncio.Lock()
         self._weights: dict[int, float] = {}
         self._weigh = rule if callable(rule := options.get("weighting")) else None
@@ -49,6 +51,12 @@ class Inbox:
 
     def in_order(self) -> list[ReadSample]:
         return [self.samples[index] for index in sorted(self.samples)]
+
+    def sides(self) -> Sides:
+        """How the vote stands. It is worked out again only once another sample has arrived."""
+        if self._sides is None or len(self._sides.samples) != len(self.samples):
+            self._sides = Sides(self.in_order(), self.options)
+        return self._sides
 
     def receive(self, index: int, sample: Sample | Missing) -> None:
         """Take a sample in, so that it is kept even if the vote ends before it is read."""

@@ -28,7 +28,9 @@ class Launcher:
         #: The seconds that each sample took, of those that arrived.
         self.took: dict[int, float] = {}
         self._started: dict[int, float] = {}
-        self._clock = asyncio.get_running_loop().time
+        self._loop = asyncio.get_running_loop()
+        self._clock = self._loop.time
+        self._has_waited_too_long = False
         self._changed = asyncio.Event()
         self._crash: BaseException | None = None
         self._is_closed = False
@@ -58,12 +60,23 @@ class Launcher:
         self._queue.extend(indices)
         self._launch()
 
-    async def wait_for_change(self) -> None:
-        """Wait until a request ends. A callback's exception comes out here."""
-        await self._changed.wait()
+    async def wait_for_change(self, seconds: float | None) -> bool:
+        """Whether a request ended within `seconds`. A callback's exception comes out here."""
+        self._has_waited_too_long = False
+        timer = self._loop.call_later(seconds, self._stop_waiting) if seconds else None
+        try:
+            await self._changed.wait()
+        finally:
+            if timer:
+                timer.cancel()
         self._changed.clear()
         if self._crash is not None:
             raise self._crash
+        return not self._has_waited_too_long
+
+    def _stop_waiting(self) -> None:
+        self._has_waited_too_long = not self._changed.is_set()
+        self._changed.set()
 
     async def close(self, *, keep_finished: bool) -> None:
         """Cancel every request and wait until it has let go of its connection."""
@@ -91,7 +104,7 @@ class Launcher:
                 end = self._queue.popleft() + 1
             indices = range(first, end)
             order = Order(indices, partial(self._under_way, indices), self._requeue)
-            task = asyncio.create_task(self._request(order))
+            task = self._loop.create_task(self._request(order))
             self._tasks[task], self._waiting[first] = order, task
             task.add_done_callback(self._ended)
 

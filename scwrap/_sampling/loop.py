@@ -132,8 +132,10 @@ async def hold_vote(
 def _count(launcher: Launcher, reason: StopReason) -> Count:
     inbox, missing = launcher.inbox, _UNFINISHED.get(reason, Missing("settled"))
     pending = launcher.pending if launcher.pending or inbox.samples else {0}
+    if not pending:
+        return count(inbox.sides())
     samples = [*inbox.samples.values(), *(inbox.stand_in(index, missing) for index in pending)]
-    return count(sorted(samples, key=lambda sample: sample.index), inbox.options)
+    return count(Sides(sorted(samples, key=lambda sample: sample.index), inbox.options))
 
 
 async def _judged(
@@ -154,7 +156,7 @@ async def _judged(
         problem = f"failed ({describe(error)})"
     fee = source.bill.usage if source else Usage()
     if judged:
-        return count(judged, launcher.inbox.options, is_judged=True), fee
+        return count(Sides(judged, launcher.inbox.options), is_judged=True), fee
     note = Note(f"The judge {problem}, so the plain vote stands.")
     return counted._replace(notes=[*counted.notes, note]), fee
 

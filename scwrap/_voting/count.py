@@ -1,11 +1,10 @@
 """A vote as the stopping rule sees it, and as the caller does."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from scwrap._answers.reading import Kind
-from scwrap._options import Adaptive, VoteOptions
+from scwrap._options import Adaptive
 from scwrap._result import Entry, Method, Note, Result
 from scwrap._voting.confidence import confidence
 from scwrap._voting.grouping import groups_of, shared_phrase
@@ -38,12 +37,10 @@ class Count(NamedTuple):
     notes: list[Note]
 
 
-def count(samples: Sequence[ReadSample], options: VoteOptions, *, is_judged: bool = False) -> Count:
-    """The outcome of `samples`, which are in launch order."""
-    errors = [s.reading.error for s in samples if s.reading.kind is not Kind.BROKEN]
+def count(sides: Sides, *, is_judged: bool = False) -> Count:
+    errors = [s.reading.error for s in sides.samples if s.reading.kind is not Kind.BROKEN]
     if errors and errors[0] and all(errors):
         raise errors[0]  # The answer function is at fault, and not the samples.
-    sides = Sides(samples, options)
     weights = sides.weights.of
     tally, answer_of = _tally(sides, sides.ranking) if sides.ranking else ([], {})
     answer = answer_of.get(sides.winner)

@@ -81,9 +81,12 @@ def _place(
 
 def _by_details(group: Group, details: dict[ReadSample, Details]) -> Iterator[Group]:
     """A bare 5 joins "5 km" only if km is the one unit given. So too for each other detail."""
-    said = zip(*{details[member] for member in group.members}, strict=True)
-    disputed = [place for place, values in enumerate(said) if len(set(values) - {""}) > 1]
     in_order = sorted(group.members, key=lambda member: member.index)
+    if len(different := {details[member] for member in in_order}) == 1:
+        yield Group(in_order, group.term)
+        return
+    said = zip(*different, strict=True)
+    disputed = [place for place, values in enumerate(said) if len(set(values) - {""}) > 1]
     for members in grouped(in_order, lambda s: tuple(details[s][place] for place in disputed)):
         yield group._replace(members=members)
 

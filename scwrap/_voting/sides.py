@@ -57,6 +57,8 @@ class Sides:
         """By count: to act or not, then to decline or not, then a record or text."""
         # A reply that does not fit `answer=` still chose not to call a tool.
         whole = [sample for sample in self.samples if sample.reading.kind is not Kind.BROKEN]
+        if len({sample.reading.kind for sample in whole}) < 2:
+            return self.voters
         side = [s for s in self._larger_side(whole, Kind.ACTION) if s.reading.takes_a_side]
         return self._larger_side(self._larger_side(side, Kind.DECLINE), Kind.RECORD)
 

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from scwrap._options import FIRST_WAVE, Adaptive
@@ -143,6 +144,7 @@ def _wanted(rule: Adaptive, decision: Decision, drawn: int, pending: InFlight) -
     return wanted + pending.spare
 
 
+@lru_cache(maxsize=4096)  # Most votes pass through the same few states.
 def _shortfall(rule: Adaptive, decision: Decision, drawn: int, pending: InFlight) -> int:
     """The fewest samples that could settle it, if they all agreed with the leader.
 

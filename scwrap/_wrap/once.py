@@ -12,6 +12,7 @@ from scwrap._sample import Sample
 from scwrap._sampling.bill import RequestRecord
 from scwrap._voting.count import count
 from scwrap._voting.read_sample import ReadSample
+from scwrap._voting.sides import Sides
 from scwrap._wrap.internals import http_response_of
 from scwrap._wrap.request import Request
 from scwrap._wrap.results import attach
@@ -48,5 +49,5 @@ def _result(request: Request, why: NoVote, response: Any) -> Result[Any]:
             reader = Reader(wire.prompt(body), options.get("answer"), options.get("fields"))
             if isinstance(read := reader.read(sample), Reading) and not read.error:
                 reading = read
-    result = count([ReadSample(0, sample, reading)], {}).result
+    result = count(Sides([ReadSample(0, sample, reading)], {})).result
     return replace(result, stop_reason=why.reason, usage=record.usage, notes=(why.note,))
