@@ -17,9 +17,9 @@ from statistics import fmean
 import anthropic
 import openai
 from loopback import scripted
-from pools import VirtualTimeLoop
 
 import scwrap
+from scwrap._evaluation.clock import VirtualTimeLoop
 
 from billing import Billing  # isort: skip  # `loopback` puts it on the path.
 

@@ -15,7 +15,6 @@ from pools import (
     ABSTAINED,
     RIGHT,
     Trials,
-    VirtualTimeLoop,
     by_family,
     load,
     shuffle,
@@ -25,6 +24,7 @@ from pools import (
 
 import scwrap
 from scwrap._answers.reader import Reader
+from scwrap._evaluation.clock import VirtualTimeLoop
 from scwrap._sampling.bill import Tokens
 from scwrap._sampling.inbox import Inbox
 from scwrap._sampling.loop import hold_vote

@@ -13,9 +13,10 @@ from pathlib import Path
 from unittest import mock
 
 from cost import MOST, Rivals, polled, summary
-from pools import VirtualTimeLoop, load, shuffle
+from pools import load, shuffle
 
 import scwrap
+from scwrap._evaluation.clock import VirtualTimeLoop
 
 TRIED = {
     "_sampling.collect.SPARE": (3, 7),

@@ -1,9 +1,7 @@
 """Recorded samples, and trials drawn from them. docs/performance.md describes the files."""
 
-import asyncio
 import gzip
 import json
-import selectors
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -156,24 +154,3 @@ def votes(trials: Trials, row: int, drawn: int) -> tuple[tuple[int, ...], float]
     ranked = Counter(answer for answer in answers if answer != ABSTAINED).most_common()
     kept = trials.favourite[row, answers.index(ranked[0][0])] if ranked else 0
     return tuple(count for _, count in ranked), float(kept)
-
-
-class VirtualTimeLoop(asyncio.SelectorEventLoop):
-    """Jumps to the next timer in place of waiting for it."""
-
-    def __init__(self) -> None:
-        self.now = 0.0
-        loop = self
-
-        class Skipping(selectors.SelectSelector):
-            def select(self, timeout=None):
-                if timeout is None:
-                    raise RuntimeError("Nothing is scheduled, so the vote would never end.")
-                loop.now += timeout
-                return []
-
-        super().__init__(Skipping())
-        self._clock_resolution = 1e-6  # Rounding must not leave a timer just short of due.
-
-    def time(self) -> float:
-        return self.now

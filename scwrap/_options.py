@@ -1,5 +1,6 @@
 """The options, declared and checked once for every entry point."""
 
+import json
 import math
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -18,6 +19,11 @@ FIRST_WAVE = 3  # The samples that an adaptive vote starts with.
 # options below, so that it can set the type of the result.
 AsyncAnswer: TypeAlias = Callable[[str], Awaitable[T | None]]
 SyncAnswer: TypeAlias = Callable[[str], T | None] | Collection[T]
+
+ByLength: TypeAlias = Literal["long", "short", "shorter", "shortest"]
+#: A sample weighs its length to this power.
+LENGTH_POWERS: dict[ByLength, float] = {"long": 0.5, "short": -0.5, "shorter": -1, "shortest": -2}
+WEIGHTINGS = ("auto", "majority", "logprob", *LENGTH_POWERS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +82,7 @@ class Adaptive:
 class VoteOptions(TypedDict, total=False):
     """How samples are counted."""
 
-    weighting: Literal["auto", "majority", "logprob"] | Callable[[Sample], float]
+    weighting: Literal["auto", "majority", "logprob"] | ByLength | Callable[[Sample], float]
     fields: Sequence[str] | None  # Of a JSON reply, the fields that count.
     aggregate: Literal["mode", "median"]
     on_result: Callable[[Result[Any]], object] | None
@@ -160,8 +166,8 @@ def _number(value: object, kind: type | tuple[type, ...] = (int, float)) -> Any:
 
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "weighting": (
-        lambda v: callable(v) or v in ("auto", "majority", "logprob"),
-        '"auto", "majority", "logprob" or a function from a sample to a weight',
+        lambda v: callable(v) or v in WEIGHTINGS,
+        f"{', '.join(map(json.dumps, WEIGHTINGS))} or a function from a sample to a weight",
     ),
     "fields": (
         lambda v: v is None or (not isinstance(v, str) and all(isinstance(x, str) for x in v)),

@@ -11,7 +11,7 @@ from scwrap._sample import Ballot, Sample, ToolCall
 
 T = TypeVar("T")
 
-Weighting = Literal["logprob", "majority", "custom"]
+Weighting = Literal["logprob", "majority", "length", "custom"]
 Method = Literal["vote", "median", "fields", "central", "judge"]
 StopReason = Literal[
     "complete",  # Every sample that `n` allows was drawn.

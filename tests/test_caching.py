@@ -6,11 +6,11 @@ import anthropic
 import openai
 import pytest
 from billing import QUEUE, Billing
-from pools import VirtualTimeLoop
 from scripted import Provider, Say, error
 from test_servers import rejects
 
 import scwrap
+from scwrap._evaluation.clock import VirtualTimeLoop
 
 LONG = "The ledger was checked again. " * 400  # 3,000 tokens.
 MARKER = {"type": "ephemeral"}

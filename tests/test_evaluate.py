@@ -130,13 +130,9 @@ async def test_the_interval_is_agresti_and_coulls_and_never_a_point():
     assert (await scwrap.evaluate([pool(1, 1)] * 3)).interval[0] < 0.5
 
 
-async def test_agreement_and_abstentions_are_reported():
+async def test_abstentions_are_reported():
     cut = Sample("First we", truncated=True)
     report = await scwrap.evaluate([pool(1, 1, 1, 1, 1), pool(1, 2, 2, 1, cut)])
-    assert [(b.agreement, b.share, b.accuracy, b.accuracy_below) for b in report.by_agreement] == [
-        (1.0, 0.5, 1, 0),
-        (0.5, 1.0, 0.5, None),
-    ]
     assert (report.abstained, report.abstentions) == (1 / 8, {"truncated": 1})
 
 
@@ -278,6 +274,8 @@ async def test_a_report_is_repeatable_picklable_and_inert():
 
 async def test_the_plot_shows_the_reports_figures():
     report = await scwrap.evaluate(noisy(20, 12, 0.6))
-    [axes] = report.plot().axes
+    axes, trust = report.plot().axes
+    bands = [[100 * band.share, 100 * band.precision] for band in report.by_confidence]
+    assert trust.lines[0].get_xydata().tolist() == bands
     expected = [[n, 100 * row(report, "majority", n).accuracy] for n in (1, 5, 10, 12)]
     assert axes.lines[0].get_xydata().tolist() == expected

@@ -1,20 +1,18 @@
 """`complete`: a vote on any model, with a prompt for a chain of thought."""
 
-import json
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 from typing import Any, TypeVar, Unpack, cast, overload
 
 from scwrap._answers.reader import Reader
-from scwrap._answers.values.schemas import JsonSchema
+from scwrap._api.asking import Asking
 from scwrap._api.judges import ask_backend, judge_of
-from scwrap._api.models import Model, resolve
+from scwrap._api.models import Model, names_of, resolve_all
 from scwrap._api.prompting import compose, default_instruction
-from scwrap._backends.additions import Addition
 from scwrap._backends.backend import Call
+from scwrap._backends.faults import BackendError
 from scwrap._backends.formats.chat import Chat
 from scwrap._backends.no_vote import why_no_vote
 from scwrap._backends.spending import Spending
@@ -31,12 +29,11 @@ from scwrap._result import Note, Result, StopReason, Usage
 from scwrap._sample import Sample
 from scwrap._sampling.inbox import Inbox
 from scwrap._sampling.loop import Vote, hold_vote
+from scwrap._sampling.mix import Mix, Unreachable
 from scwrap._sampling.observers import announce, vote_span
+from scwrap._sampling.source import Source
 
 T = TypeVar("T")
-
-# With one of these the reply has a shape already, which an answer line would fight.
-_SHAPED = ("tools", "response_format", "output_config", "json_schema", "grammar")
 
 
 class Completer:
@@ -54,23 +51,26 @@ class Completer:
         check(options, CompleteOptions, passes_on=True)
         ours = ModelOptions.__annotations__ | PromptOptions.__annotations__
         self.options = cast(CompleteOptions, {k: v for k, v in options.items() if k in ours})
-        self.params = {name: value for name, value in options.items() if name not in ours}
-        self.backend = resolve(model)
+        params = {name: value for name, value in options.items() if name not in ours}
+        self.backends = resolve_all(model)
+        if len(self.backends) > 1 and options.get("weighting") == "logprob":
+            raise ValueError("Different models' logprobs cannot be compared. Leave weighting out.")
+        self._askings = [Asking(backend, params, answer) for backend in self.backends]
+        first = self._askings[0]
+        self.params, self.answer, self._is_shaped = first.params, first.answer, first.is_shaped
         self._is_run, self._spending = is_run, spending
-        self.answer = answer
         self._examples = list(self.options.get("examples", ()))
-        self._additions: dict[str, Addition] = {}
-        self._ask_for_structure()
         self._definitions = Chat().definitions(self.params)
-        self._judge = judge_of(self.options, same=partial(ask_backend, self.backend))
+        self._judge = judge_of(self.options, same=partial(ask_backend, first.backend))
         self._default_instruction = default_instruction(
-            working=self.backend.profile.shows_working,
+            working=all(backend.profile.shows_working for backend in self.backends),
             answer_format=Reader(None, self.answer, self.options.get("fields")).answer_format(),
         )
         body = self.params | (self.params.get("extra_body") or {})
-        self._no_vote = why_no_vote(
-            {"model": self.backend.model} | body, billed_tools=options.get("billed_tools", False)
-        )
+        is_billed = options.get("billed_tools", False)
+        bodies = ({"model": backend.model} | body for backend in self.backends)
+        reasons = (why_no_vote(each, billed_tools=is_billed) for each in bodies)
+        self._no_vote = next(filter(None, reasons), None)
         if self._no_vote:
             self._no_vote.warn()
             self.options["n"] = 1
@@ -89,18 +89,36 @@ class Completer:
             instruction=instruction or None,
         )
 
-    def call(self, prompt: Prompt, options: ModelOptions | None = None) -> Call:
+    def calls(self, prompt: Prompt, options: ModelOptions | None = None) -> list[Call]:
+        """One for each model."""
         messages = self.messages(prompt)
         # In a run, all prompts share the system messages and the examples.
         opening = takewhile(lambda m: m["role"] in ("system", "developer"), messages)
         own_turns = len(messages) - len(list(opening)) - 2 * len(self._examples)
-        return Call(
-            messages,
-            self.params,
-            options or self.options,
-            self._additions,
-            own_turns if self._is_run else None,
-        )
+        return [
+            Call(
+                messages,
+                asking.params,
+                options or self.options,
+                asking.additions,
+                own_turns if self._is_run else None,
+            )
+            for asking in self._askings
+        ]
+
+    async def _source(self, prompt: Prompt, options: ModelOptions) -> Source:
+        members: list[Source] = []
+        for backend, call in zip(self.backends, self.calls(prompt, options), strict=True):
+            try:
+                source = await backend.source(call)
+            except BackendError as error:
+                if len(self.backends) == 1:
+                    raise
+                members.append(Unreachable(error))
+            else:
+                source.allowance = source.allowance._replace(spending=self._spending)
+                members.append(source)
+        return Mix(members, names_of(self.backends)) if len(members) > 1 else members[0]
 
     def reader(self, prompt: Prompt) -> Reader:
         """It gets the caller's own words: our instruction would only mislead it."""
@@ -124,8 +142,7 @@ class Completer:
         """
         options = cast(ModelOptions, {**self.options, **(changes or {})})
         prompt = prompt if isinstance(prompt, str) else as_messages(prompt)
-        source = await self.backend.source(self.call(prompt, options))
-        source.allowance = source.allowance._replace(spending=self._spending)
+        source = await self._source(prompt, options)
         source.bill.usage = paid or source.bill.usage
         inbox = Inbox(self.reader(prompt), options, on_paid=on_paid)
         with vote_span() as results:
@@ -144,32 +161,6 @@ class Completer:
         if not vote.is_empty and not is_trial:
             await announce(vote.result, options)
         return vote
-
-    @property
-    def _is_shaped(self) -> bool:
-        return any(map(self.params.get, _SHAPED))
-
-    def _ask_for_structure(self) -> None:
-        """A Pydantic model becomes the provider's structured output, where it has one."""
-        if _is_pydantic(asked := self.params.get("response_format")):
-            self.answer = asked if self.answer is None else self.answer
-            if params := self.backend.structured_output(asked):
-                del self.params["response_format"]
-                self.params |= {k: {**(self.params.get(k) or {}), **v} for k, v in params.items()}
-        elif _is_pydantic(self.answer) and not self._is_shaped and not _has_free_keys(self.answer):
-            with suppress(ValueError, TypeError):  # The provider has no form for this schema.
-                params = self.backend.structured_output(self.answer)
-                self._additions["structured output"] = Addition(params)
-
-
-def _is_pydantic(value: object) -> bool:
-    return isinstance(value, type | JsonSchema) and hasattr(value, "model_json_schema")
-
-
-def _has_free_keys(record: Any) -> bool:
-    """Structured output would force a field that is a dict to be empty."""
-    schema = json.dumps(record.model_json_schema())
-    return bool(re.search(r'"additionalProperties": (?!false)', schema))
 
 
 @overload
@@ -200,7 +191,7 @@ async def complete(
     Args:
         prompt: A question, or a list of chat messages.
         model: "openai:NAME", "anthropic:NAME", "llamacpp:URL", "local", "local:FILE_OR_HUB_ID"
-            or a backend object.
+            or a backend object. A list of them shares the vote, in turn.
         answer: What to vote on. By default it is worked out from the prompt and the replies.
         **options: `n`, `weighting`, `temperature`, `concurrency`, `rate_limit`, `timeout`,
             `on_sample`, `fields`, `aggregate`, `judge` and `billed_tools`, as everywhere.

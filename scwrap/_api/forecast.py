@@ -38,7 +38,7 @@ class Forecast:
         source, is_adaptive = self.job.example, isinstance(self.job.rule, Adaptive)
         samples = min(self._most_each, LIKELY_SAMPLES) if is_adaptive else self._most_each
         rounds = LIKELY_ROUNDS if is_adaptive and samples > 3 else 1
-        requests = max(rounds, samples / source.samples_per_request())
+        requests = max(rounds * len(self.job.examples), samples / source.samples_per_request())
         written = samples * min(source.max_tokens or math.inf, LIKELY_TOKENS)
         read = self._prompt_tokens * requests
         cached = read - self._prompt_tokens if self._prompt_tokens >= CACHEABLE else 0
@@ -68,5 +68,5 @@ class Forecast:
         return self.job.example.prompt_tokens() + self.question_tokens / max(self.votes, 1)
 
     def _times(self, requests: int, tokens: Tokens) -> float | None:
-        each = self.job.example.cost_of(tokens, "batch" if self.job.batches else None)
+        each = self.job.cost_of(tokens, "batch" if self.job.batches else None)
         return None if each is None else requests * each

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from tempfile import NamedTemporaryFile
 from typing import Any, Self, TypeAlias
 
@@ -37,8 +38,8 @@ _CREDENTIALS = ("extra_headers", "extra_query", "api_key", "headers")
 
 
 class Job:
-    #: A source for a prompt that stands for them all, once the job has started.
-    example: LimitedSource
+    #: Once the job has started, each model's source for a prompt that stands for them all.
+    examples: list[LimitedSource]
 
     def __init__(self, model: Model, answer: object, options: Mapping[str, Any]) -> None:
         check(options, RunOptions, passes_on=True)
@@ -76,14 +77,20 @@ class Job:
     async def start(self) -> None:
         """Meet whatever would fail every prompt and costs nothing to find out."""
         completer = self.completer
-        call = completer.call(PLACEHOLDER)
-        self.example = await completer.backend.source(call)
-        if self.spending and self.example.cost_of(Tokens()) is None:
+        pairs = zip(completer.backends, completer.calls(PLACEHOLDER), strict=True)
+        self.examples = [await backend.source(call) for backend, call in pairs]
+        if self.spending and self.cost_of(Tokens()) is None:
             raise ValueError(
                 "max_cost needs a price, and none is known for this model. "
                 "Leave it out, and bound the run with n, max_tokens or fewer prompts."
             )
-        identity, self._slots = await completer.backend.start()
+        abouts = [await backend.start() for backend in completer.backends]
+        self._slots = min(filter(None, (about.slots for about in abouts)), default=None)
+        # Several models' names and servers are listed in order, as their samples take turns.
+        identity = {
+            name: " + ".join(about.identity.get(name, "") for about in abouts)
+            for name in dict.fromkeys(name for about in abouts for name in about.identity)
+        }
         params = {
             name: value if isinstance(value, int | float) else f"sha256:{digest(value)}"
             for name, value in sorted(completer.params.items())
@@ -92,10 +99,19 @@ class Job:
         temperature = completer.options.get("temperature")
         self.settings = {
             **identity,
-            "messages": call.messages,
+            "messages": completer.messages(PLACEHOLDER),
             "temperature": temperature,
             **params,
         }
+
+    @property
+    def example(self) -> LimitedSource:
+        return self.examples[0]
+
+    def cost_of(self, tokens: Tokens, tier: str | None = None) -> float | None:
+        """What a request would cost, as a mean over the models."""
+        costs = [source.cost_of(tokens, tier) for source in self.examples]
+        return None if None in costs else fmean(cost or 0 for cost in costs)
 
     def spent(self) -> str:
         return dollars(self.usage.cost) if self.usage.cost is not None else ""
@@ -119,9 +135,7 @@ class Job:
             return math.inf
         each = (self.usage.cost or 0) / self.votes_paid if self.votes_paid else None
         samples = self.rule if isinstance(self.rule, int) else FEW
-        each = each or samples * (
-            self.example.cost_of(Tokens(self.example.prompt_tokens(), 300)) or 0
-        )
+        each = each or samples * (self.cost_of(Tokens(self.example.prompt_tokens(), 300)) or 0)
         return max(1, (self.spending.cap - self.spending.spent) / (2 * each)) if each else math.inf
 
     def save_to(self, path: FilePath, mode: int = 0o666) -> Saved:

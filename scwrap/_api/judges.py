@@ -59,6 +59,6 @@ async def _ask_function(judge: Callable[[str], object], question: str, vote: Sou
 
 
 def _within_limits(judge: LimitedSource, vote: Source) -> Source:
-    if isinstance(vote, LimitedSource):
-        judge.allowance = vote.allowance
+    if isinstance(first := vote.members[0], LimitedSource):
+        judge.allowance = first.allowance
     return judge

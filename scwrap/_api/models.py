@@ -1,5 +1,6 @@
 """From `model=` to a backend."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -13,7 +14,9 @@ from scwrap._wrap.backends import AnthropicBackend, OpenAIBackend
 if TYPE_CHECKING:
     from scwrap._local import Server
 
-Model: TypeAlias = str | Backend | BaseBackend
+OneModel: TypeAlias = str | Backend | BaseBackend
+#: Several models share a vote.
+Model: TypeAlias = OneModel | Sequence[OneModel]
 
 # The default local model is small: a reply this long has lost its way, and holds up the vote.
 SMALL_MODEL_MAX_TOKENS = 512
@@ -24,7 +27,23 @@ _CHOICES = (
 )
 
 
-def resolve(model: Model) -> BaseBackend:
+def resolve_all(model: Model) -> list[BaseBackend]:
+    models = model if isinstance(model, list | tuple) else [model]
+    if not models:
+        raise ValueError(f"model is an empty list. Give one or more of {_CHOICES}.")
+    return list(map(resolve, models))
+
+
+def names_of(backends: Sequence[BaseBackend]) -> list[str | None]:
+    """Names that tell the models of one vote apart, for those that have a name."""
+    names = [backend.model for backend in backends]
+    return [
+        f"{name} ({place + 1})" if name and names.count(name) > 1 else name or None
+        for place, name in enumerate(names)
+    ]
+
+
+def resolve(model: object) -> BaseBackend:
     """Check `model` at once. Nothing is connected or downloaded until a sample is wanted."""
     if isinstance(model, BaseBackend):
         return model
@@ -66,11 +85,11 @@ def local_max_tokens(model: str) -> int:
 
 class _Local(BaseBackend):
     def __init__(self, model: str) -> None:
-        self._model = model
+        self.model = model
 
     async def start(self) -> About:
         about = await (await self._backend()).start()
-        return about._replace(identity={"model": self._model})  # Its port is new each time.
+        return about._replace(identity={"model": self.model})  # Its port is new each time.
 
     async def source(self, call: Call) -> LimitedSource:
         return await (await self._backend()).source(call)
@@ -79,6 +98,6 @@ class _Local(BaseBackend):
         return schema_format(record)
 
     async def _backend(self) -> LlamaCppBackend:
-        server = await in_thread(partial(local_server, self._model))
-        cap = local_max_tokens(self._model)
+        server = await in_thread(partial(local_server, self.model))
+        cap = local_max_tokens(self.model)
         return LlamaCppBackend(server.url, api_key=server.api_key, max_tokens=cap)

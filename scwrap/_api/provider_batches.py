@@ -38,8 +38,9 @@ class ProviderBatches:
     """The file of samples holds all that it needs to resume, so its memory stays small."""
 
     def __init__(self, completer: Completer, spending: Spending | None) -> None:
-        if not isinstance(backend := completer.backend, OpenAIBackend | AnthropicBackend):
-            raise ValueError('provider_batch needs a model of "openai:" or "anthropic:".')
+        backend, *others = completer.backends
+        if others or not isinstance(backend, OpenAIBackend | AnthropicBackend):
+            raise ValueError('provider_batch needs one model, of "openai:" or "anthropic:".')
         self._completer, self._backend, self._spending = completer, backend, spending
         self._rule = completer.options.get("n", Adaptive())
         #: By each prompt's key, what this run has paid, and what its last request met.
@@ -180,7 +181,7 @@ class ProviderBatches:
             self._spending.add(replace(record, indices=range(max(1, len(record.samples)))))
 
     async def _source(self, prompt: Prompt) -> ServerSource:
-        return await self._backend.source(self._completer.call(prompt))
+        return await self._backend.source(self._completer.calls(prompt)[0])
 
 
 def _runs(indices: list[int], most: int) -> Iterator[range]:

@@ -11,6 +11,7 @@ from scwrap._answers.values.schemas import JsonSchema
 from scwrap._api.job import Job
 from scwrap._api.window import as_finished
 from scwrap._messages import Prompt
+from scwrap._result import Result
 from scwrap._sampling.loop import Vote
 from scwrap._sampling.source import describe
 
@@ -24,7 +25,12 @@ MOST_WAITING = 2_000
 _JSON_TYPES = {"integer": int, "number": float, "boolean": bool, "string": str}
 
 
-def added_columns(answer: object, taken: Collection[str]) -> dict[str, type]:
+def check_accept(accept: object) -> None:
+    if accept is not None and not (isinstance(accept, int | float) and 0 <= accept <= 1):
+        raise ValueError(f"accept must be a confidence from 0 to 1, not {accept!r}.")
+
+
+def added_columns(answer: object, taken: Collection[str], accept: float | None) -> dict[str, type]:
     """The name and type of each column that a row gains. `object` is for an answer of any type."""
     kind = answer if answer in (int, float, bool) else object
     wanted = [
@@ -34,6 +40,8 @@ def added_columns(answer: object, taken: Collection[str]) -> dict[str, type]:
         ("reply", str),
         ("error", str),
     ]
+    if accept is not None:
+        wanted.append(("accepted", bool))
     if isinstance(answer, JsonSchema):
         wanted += [
             (name, _JSON_TYPES.get(str(x.get("type")), object)) for name, x in answer.fields.items()
@@ -57,6 +65,7 @@ class Summary:
 
     rows: Counter[str] = field(default_factory=Counter)
     reasons: dict[str, Counter[str]] = field(default_factory=dict)
+    accepted: int = 0
     short: int = 0  # Those that have an outcome, but lost samples.
 
     def add(self, outcome: str, reason: str | None = None) -> None:
@@ -71,6 +80,8 @@ class Answering(Generic[T]):
     """`write` gets each row with its new cells. `on_vote` hears of each as it ends."""
 
     job: Job
+    #: The least confidence of an answer that is `accepted`, if there is such a column.
+    accept: float | None
     write: Callable[[T, list[Any]], object]
     on_vote: Callable[[Vote | Exception], object] = lambda _: None
     summary: Summary = field(default_factory=Summary)
@@ -112,7 +123,7 @@ class Answering(Generic[T]):
         fields = schema.fields if isinstance(schema, JsonSchema) else {}
         if isinstance(outcome, Exception):
             self.summary.add("failed", problem := describe(outcome))
-            return [None, None, None, None, problem, *[None] * len(fields)]
+            return [None, None, None, None, problem, *self._accepted(None), *[None] * len(fields)]
         result, error = outcome.result, next(map(str, outcome.lost), None)
         if result.stop_reason in ("timeout", "error", "max_cost"):
             error = error or f"cut short ({result.stop_reason})"
@@ -130,4 +141,21 @@ class Answering(Generic[T]):
             self.summary.add("answered")
         record = result.answer if isinstance(result.answer, dict) else {}
         figures = round(result.agreement, 4), round(result.confidence, 4)
-        return [result.answer, *figures, result.text, error, *map(record.get, fields)]
+        return [
+            result.answer,
+            *figures,
+            result.text,
+            error,
+            *self._accepted(result),
+            *map(record.get, fields),
+        ]
+
+    def _accepted(self, result: Result[Any] | None) -> list[bool]:
+        """The cell, if there is such a column. A decline has no answer, so it is never accepted."""
+        if self.accept is None:
+            return []
+        is_accepted = bool(
+            result and result.answer is not None and result.confidence >= self.accept
+        )
+        self.summary.accepted += is_accepted
+        return [is_accepted]

@@ -24,6 +24,7 @@ def complete_dataset(
     model: Model,
     columns: Columns,
     answer: object,
+    accept: float | None,
     options: Mapping[str, Any],
     workers: int,
 ) -> Any:
@@ -40,7 +41,7 @@ def complete_dataset(
         share["concurrency"] = concurrency // workers
     return dataset.repartition(target_num_rows_per_block=BLOCK_ROWS).map_batches(
         _Voter,
-        fn_constructor_args=(model, columns, answer, share),
+        fn_constructor_args=(model, columns, answer, accept, share),
         compute=ActorPoolStrategy(size=workers),
         batch_format="pyarrow",
         batch_size=None,
@@ -50,17 +51,22 @@ def complete_dataset(
 
 class _Voter:
     def __init__(
-        self, model: Model, columns: Columns, answer: object, options: Mapping[str, Any]
+        self,
+        model: Model,
+        columns: Columns,
+        answer: object,
+        accept: float | None,
+        options: Mapping[str, Any],
     ) -> None:
-        self._job, self._columns = Job(model, answer, options), columns
+        self._job, self._columns, self._accept = Job(model, answer, options), columns, accept
         run_blocking(self._job.start())
 
     def __call__(self, block: Any) -> Any:
         # Every block must have the same types, whatever its answers.
-        added = added_columns(self._job.completer.answer, block.column_names)
+        added = added_columns(self._job.completer.answer, block.column_names, self._accept)
         added = {name: str if kind is object else kind for name, kind in added.items()}
         prompts, rows = prompts_of(block, self._columns, is_part=True), list[list[Any]]()
-        answering = Answering[int](self._job, lambda _, cells: rows.append(cells))
+        answering = Answering[int](self._job, self._accept, lambda _, cells: rows.append(cells))
         try:
             run_blocking(answering.run(enumerate(prompts)))
         except Exception as error:

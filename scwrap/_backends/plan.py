@@ -15,7 +15,7 @@ from scwrap._backends.negotiation import Negotiation
 from scwrap._backends.providers.lookup import by_model
 from scwrap._backends.transport import Transport
 from scwrap._backends.variety import MANY_REPEATS, TEMPERATURE, temperature_for
-from scwrap._options import FIRST_WAVE, Adaptive, ModelOptions
+from scwrap._options import FIRST_WAVE, LENGTH_POWERS, Adaptive, ModelOptions
 
 # Requests for one sample each that may go before a first response shows what the server is.
 UNTIL_KNOWN = 8
@@ -76,7 +76,9 @@ class Plan:
 
         additions = {**additions, **self._temperature(sets_temperature), **self.caching.addition()}
         params = (
-            {} if options.get("weighting") == "majority" else logprob_params(wire, profile, body)
+            {}
+            if options.get("weighting") in ("majority", *LENGTH_POWERS)
+            else logprob_params(wire, profile, body)
         )
         self.adds_logprobs = bool(params)
         self.has_callers_logprobs = wire.is_tunable and not wire.logprob_params(body)

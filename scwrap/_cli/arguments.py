@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+from scwrap._options import WEIGHTINGS
+
 _PASSED_ON = ("n", "temperature", "max_tokens", "seed", "system", "weighting")
 _LIMITS = ("concurrency", "rate_limit", "timeout")
 
@@ -12,8 +14,10 @@ def add_model_flags(parser: argparse.ArgumentParser, *, n_help: str, required: b
     add(
         "-m",
         "--model",
+        action="append",
         required=required,
-        help="local, local:FILE_OR_HUB_ID, openai:NAME, anthropic:NAME or llamacpp:URL",
+        help="local, local:FILE_OR_HUB_ID, openai:NAME, anthropic:NAME or llamacpp:URL; "
+        "repeat it to share each vote between models",
     )
     add_vote_flags(parser, n_help=n_help)
     add("--max-tokens", type=int, metavar="N", help="the longest that a sample may be")
@@ -26,7 +30,7 @@ def add_vote_flags(parser: argparse.ArgumentParser, *, n_help: str) -> None:
     add("-n", type=int, help=n_help)
     add("--temperature", type=float, metavar="T", help="default: 0.7, where the provider takes one")
     add("--labels", dest="answer", type=_labels, metavar="A,B", help="the only answers that count")
-    add("--weighting", choices=("auto", "majority", "logprob"), help="default: auto")
+    add("--weighting", choices=WEIGHTINGS, help="default: auto")
     add("--concurrency", type=int, metavar="N", help="the most requests in flight")
     add("--rate-limit", type=float, metavar="N", help="the most requests a minute")
     add("--timeout", type=float, metavar="SECONDS", help="for each vote")

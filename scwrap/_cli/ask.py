@@ -4,12 +4,14 @@ import argparse
 import json
 import sys
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from rich.table import Table
 from rich.text import Text
 
 from scwrap._api.complete import Completer
+from scwrap._backends.faults import BackendError
 from scwrap._cli.arguments import add_model_flags, options_of
 from scwrap._cli.terminal import billed, console, literal, notice, progress
 from scwrap._result import Result, as_json
@@ -32,7 +34,10 @@ async def run(arguments: argparse.Namespace) -> int:
     question = sys.stdin.read() if arguments.question == "-" else arguments.question
     completer = Completer(arguments.model, arguments.answer, options_of(arguments))
     completer.messages(question)  # An empty question is refused before anything is downloaded.
-    await completer.backend.start()
+    for backend in completer.backends:
+        with suppress(BackendError):  # The vote meets it again, and may have another model.
+            await backend.start()
+    is_mix = len(completer.backends) > 1
     with progress() as bar:
         task = bar.add_task("", total=arguments.n)
 
@@ -42,7 +47,8 @@ async def run(arguments: argparse.Namespace) -> int:
                 if sample.reason
                 else _shown(sample.answer)
             )
-            notice(f"path {sample.index + 1}: {one_line(said, 100)}")
+            model = f" ({one_line(sample.model, 60)})" if sample.model and is_mix else ""
+            notice(f"path {sample.index + 1}{model}: {one_line(said, 100)}")
             bar.advance(task)
 
         result = (await completer.vote(question, {"on_sample": report})).result_or_raise()

@@ -11,7 +11,7 @@ from scwrap._answers.values.schemas import JsonSchema
 from scwrap._api.forecast import Forecast
 from scwrap._api.job import Job
 from scwrap._api.progress import ticking
-from scwrap._api.rows import Answering, Summary, added_columns, prompts_in
+from scwrap._api.rows import Answering, Summary, added_columns, check_accept, prompts_in
 from scwrap._cli.arguments import add_model_flags
 from scwrap._cli.datasets import (
     add_data_flags,
@@ -39,12 +39,14 @@ def register(commands: Any) -> None:
     add_data_flags(parser, saved_as="the output's name with .samples.jsonl added")
     add = parser.add_argument
     add("--schema", type=Path, metavar="FILE", help="a JSON Schema to extract, a column a field")
+    add("--accept", type=float, metavar="T", help="mark answers of this confidence as accepted")
     formats = ".csv, .tsv, .jsonl, .json, .parquet or .xlsx"
     add("-o", "--out", type=Path, required=True, metavar="FILE", help=formats)
     parser.set_defaults(run=run)
 
 
 async def run(arguments: argparse.Namespace) -> int:
+    check_accept(arguments.accept)
     columns = columns_of(arguments)
     job = Job(arguments.model, _answer_form(arguments), run_options(arguments))
     every = read_rows(arguments.file, columns, arguments.encoding)
@@ -68,8 +70,8 @@ async def run(arguments: argparse.Namespace) -> int:
         saved.rewind()
         announce(forecast, rows.shape.rows)
         await job.fetch_batches(lambda: prompts_in(rows), notice)
-        added = added_columns(job.completer.answer, rows.shape.types)
-        summary = await _answer(forecast, rows, added, output, saved)
+        added = added_columns(job.completer.answer, rows.shape.types, arguments.accept)
+        summary = await _answer(forecast, rows, added, arguments.accept, output, saved)
 
     answer, _, _, _, error, *_ = added
     notice(
@@ -77,6 +79,8 @@ async def run(arguments: argparse.Namespace) -> int:
         f"{answer!r}, after {billed(job.usage)}."
     )
     _show(summary, error)
+    if arguments.accept is not None:
+        notice(f"{summary.accepted:,} accepted, with a confidence of at least {arguments.accept}.")
     return 1 if summary.rows["failed"] else 0
 
 
@@ -93,7 +97,12 @@ def _answer_form(arguments: argparse.Namespace) -> object:
 
 
 async def _answer(
-    forecast: Forecast, rows: Snapshot, added: dict[str, type], output: Output, saved: Saved
+    forecast: Forecast,
+    rows: Snapshot,
+    added: dict[str, type],
+    accept: float | None,
+    output: Output,
+    saved: Saved,
 ) -> Summary:
     shape = rows.shape._replace(types=rows.shape.types | {name: {x} for name, x in added.items()})
     notes: set[str] = set()
@@ -115,6 +124,7 @@ async def _answer(
     ):
         answering = Answering[dict[str, Any]](
             forecast.job,
+            accept,
             lambda row, cells: write(row | dict(zip(added, cells, strict=True))),
             on_vote,
         )

@@ -22,7 +22,7 @@ from scwrap._cli.terminal import billed, notice
 from scwrap._datasets.saved import require_writable
 from scwrap._digest import digest
 from scwrap._evaluation.plot import CREATOR, FORMATS, blank_figure
-from scwrap._evaluation.protocol import Evaluation
+from scwrap._evaluation.protocol import PRECISION, Evaluation
 
 
 def register(commands: Any) -> None:
@@ -37,8 +37,15 @@ def register(commands: Any) -> None:
     add("--gold-column", metavar="NAME", help="the column of right answers, for an unusual name")
     add("--runs", type=int, default=10, metavar="N", help="votes to average over; default: 10")
     add("--fresh", action="store_true", help="draw new samples for each run")
+    add(
+        "--precision",
+        type=float,
+        default=PRECISION,
+        metavar="P",
+        help=f"find the confidence to accept for this precision; default: {PRECISION}",
+    )
     add("--json", action="store_true", help="print the report as JSON")
-    add("--plot", type=Path, metavar="FILE", help="draw the curve, as .png, .svg or .pdf")
+    add("--plot", type=Path, metavar="FILE", help="draw the curves, as .png, .svg or .pdf")
     parser.set_defaults(run=run)
 
 
@@ -52,6 +59,7 @@ async def run(arguments: argparse.Namespace) -> int:
         runs=arguments.runs,
         fresh=arguments.fresh,
         limit=arguments.limit,
+        precision=arguments.precision,
     )
     columns = columns_of(arguments, arguments.gold_column)
     evaluation.load(arguments.file, columns, arguments.encoding)

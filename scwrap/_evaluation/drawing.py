@@ -25,8 +25,9 @@ class Drawing:
         self._kept = [job.claim(case.prompt or "") for case in cases]
         if job.saved:
             job.saved.note(job.saved.load(LAST_RUN), keys=[kept.key for kept in self._kept])
-        self._has_greedy = job.completer.backend.takes_temperature
-        if not self._has_greedy:
+        backend, *others = job.completer.backends
+        self._has_greedy = backend.takes_temperature and not others
+        if not (self._has_greedy or others):
             self.notes["There is no greedy row, as the provider takes no temperature."] = None
         self.forecast = Forecast(job)
         for case, kept in zip(cases, self._kept, strict=True):

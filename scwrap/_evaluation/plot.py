@@ -1,4 +1,4 @@
-"""Accuracy against samples, as in the paper's figures."""
+"""Accuracy against samples, as in the paper, and precision against the share accepted."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from scwrap._evaluation.report import Report
@@ -30,7 +31,7 @@ def blank_figure() -> Figure:
             'A plot needs matplotlib. Run `pip install matplotlib`, or `pip install ".[plot]"` '
             "in scwrap's folder."
         ) from error
-    figure = Figure(figsize=(6.4, 4), dpi=120, layout="constrained")
+    figure = Figure(figsize=(10, 4), dpi=120, layout="constrained")
     vars(figure)["_repr_png_"] = partial(_png, figure)  # A notebook shows only pyplot's unaided.
     return figure
 
@@ -42,7 +43,21 @@ def _png(figure: Figure) -> bytes:
 
 def draw(report: Report, path: str | os.PathLike[str] | None) -> Figure:
     figure = blank_figure()
-    axes = figure.subplots()
+    left, right = figure.subplots(1, 2)
+    _accuracy(left, report)
+    _precision(right, report)
+    for axes in (left, right):
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", color="0.92")
+        axes.set_axisbelow(True)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize="small")
+    if path is not None:
+        signed = FORMATS.get(Path(path).suffix.lower())
+        figure.savefig(path, metadata={signed: CREATOR} if signed else None)
+    return figure
+
+
+def _accuracy(axes: Axes, report: Report) -> None:
     for method, (colour, marker, line) in _STYLES.items():
         if scores := [score for score in report.scores if score.method == method]:
             sizes = [score.n for score in scores]
@@ -68,11 +83,23 @@ def draw(report: Report, path: str | os.PathLike[str] | None) -> Figure:
             axes.plot(*spot, "*", color="#009e73", ms=14, label="Adaptive, at its mean cost")
     axes.set(xlabel="Samples for each question", ylabel="Accuracy (%)")
     axes.set_title(f"{report.questions:,} questions, mean of {report.runs} runs", loc="left")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", color="0.92")
-    axes.set_axisbelow(True)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
-    if path is not None:
-        signed = FORMATS.get(Path(path).suffix.lower())
-        figure.savefig(path, metadata={signed: CREATOR} if signed else None)
-    return figure
+
+
+def _precision(axes: Axes, report: Report) -> None:
+    bands, guarantee = report.by_confidence, report.guarantee(report.precision)
+    axes.errorbar(
+        [100 * band.share for band in bands],
+        [100 * band.precision for band in bands],
+        [[100 * abs(band.interval[end] - band.precision) for band in bands] for end in (0, 1)],
+        color="#009e73",
+        marker="D",
+        elinewidth=1,
+        label="precision, with 95% intervals",
+    )
+    axes.axhline(100 * report.precision, color="0.35", ls="-.", lw=1, label="precision wanted")
+    title = "No threshold is certified"
+    if guarantee.threshold is not None:
+        title = f"Certified: a confidence of {guarantee.threshold} or more"
+        axes.axvspan(0, 100 * guarantee.share, color="#009e73", alpha=0.08, lw=0, label="certified")
+    axes.set(xlabel="Answers accepted, surest first (%)", ylabel="Precision (%)", xlim=(0, 102))
+    axes.set_title(title, loc="left")

@@ -1,29 +1,36 @@
 """`evaluate`: does voting help on this task, with this model, and at what n?"""
 
+import asyncio
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Unpack, cast
 
 from scwrap._api.forecast import Forecast
 from scwrap._api.job import FilePath, Job
 from scwrap._api.models import Model
+from scwrap._backends.threads import in_thread
 from scwrap._datasets.columns import Columns, as_names
 from scwrap._datasets.output import mode_like
 from scwrap._evaluation.cases import Case, load
+from scwrap._evaluation.clock import VirtualTimeLoop
+from scwrap._evaluation.costs import Costs
 from scwrap._evaluation.drawing import Drawing
 from scwrap._evaluation.grading import Grader
 from scwrap._evaluation.report import Report
-from scwrap._evaluation.scoring import score
+from scwrap._evaluation.scoring import Scoring
+from scwrap._evaluation.thresholds import check_precision
 from scwrap._options import Adaptive, ModelOptions, RunOptions, VoteOptions, check
 from scwrap._result import Usage
-from scwrap._sampling.source import describe
+from scwrap._sampling.source import describe, rough_tokens
 
 log = logging.getLogger("scwrap")
 
 MOST_RUNS = 1_000
+PRECISION = 0.95
 
 
 async def evaluate(
@@ -33,6 +40,7 @@ async def evaluate(
     answer: object = None,
     runs: int = 10,
     fresh: bool = False,
+    precision: float = PRECISION,
     limit: int | None = None,
     save: FilePath | None = None,
     progress: bool = False,
@@ -52,6 +60,7 @@ async def evaluate(
         n: The pool for each question, 40 by default. An `Adaptive` is tried on a pool of its max.
         runs: The votes that each figure is a mean of.
         fresh: Draw new samples for each run, at `runs` times the cost.
+        precision: What the printed report finds a threshold for.
         limit: Take only this many questions from the start.
         save: A file that gets each sample as it arrives. Samples in it are not drawn again.
         progress: Show a bar on standard error.
@@ -62,7 +71,9 @@ async def evaluate(
         answer, **options: As for `complete`.
     """
     columns = Columns(as_names(question_column), gold_column, options_column, template, header)
-    evaluation = Evaluation(model, answer, options, runs=runs, fresh=fresh, limit=limit)
+    evaluation = Evaluation(
+        model, answer, options, runs=runs, fresh=fresh, limit=limit, precision=precision
+    )
     evaluation.load(dataset, columns, encoding)
     return await evaluation.run(lambda job: save, progress=progress)
 
@@ -79,7 +90,9 @@ class Evaluation:
         runs: int = 10,
         fresh: bool = False,
         limit: int | None = None,
+        precision: float = PRECISION,
     ) -> None:
+        check_precision(precision)
         options = dict(options)
         n = options.pop("n", None)
         if type(runs) is not int or not 1 <= runs <= MOST_RUNS:
@@ -89,11 +102,13 @@ class Evaluation:
         check({} if n is None else {"n": n}, ModelOptions)
         self._rule = n if isinstance(n, Adaptive) else Adaptive() if n is None else Adaptive(n)
         self._runs, self._fresh, self._limit = runs, fresh, limit
-        self._answer = answer
+        self._answer, self._precision, self._is_fixed = answer, precision, isinstance(n, int)
         voting = {name: options[name] for name in VoteOptions.__annotations__ if name in options}
         check(voting, VoteOptions)
         self._voting = cast(VoteOptions, voting)
         self._notes: list[str] = []
+        if options.get("judge"):
+            self._notes.append("The judge is not asked here, so no figure covers it.")
         #: Hears how a provider's batch jobs are going.
         self.tell: Callable[[str], object] = log.info
         self.graders: list[Grader] = []
@@ -153,16 +168,18 @@ class Evaluation:
             graders, usage = self._answered(drawing), job.usage
         for grader in graders:
             await grader.read()
-        return await score(
-            graders,
-            self._rule,
-            self._runs,
-            self._voting,
-            fresh=self._fresh,
-            failed=len(self.graders) - len(graders),
-            usage=usage,
-            notes=self._notes,
+        tokens = fmean(rough_tokens(str(grader.case.prompt or "")) for grader in graders)
+        costs = Costs(self._job.examples if self._job else (), tokens)
+        scoring = Scoring(
+            graders, self._rule, self._is_fixed, self._runs, self._fresh, self._voting, costs
         )
+        facts = {"failed": len(self.graders) - len(graders), "precision": self._precision}
+
+        def score() -> Report:
+            with asyncio.Runner(loop_factory=VirtualTimeLoop) as runner:
+                return runner.run(scoring.report(self._notes, usage=usage, **facts))
+
+        return await in_thread(score)
 
     def _answered(self, drawing: Drawing) -> list[Grader]:
         self._notes += list(drawing.notes)[:5]

@@ -5,6 +5,8 @@ import os
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from scwrap._evaluation.lengths import LengthTrial
+from scwrap._evaluation.thresholds import Band, Guarantee, Verdict, guarantee
 from scwrap._result import Usage, as_json
 
 if TYPE_CHECKING:
@@ -21,25 +23,16 @@ class Score:
     interval: tuple[float, float]
     samples: float
     output_tokens: float | None
+    cost: float | None = None  # About, in US dollars, for the rule in use and each model alone.
 
 
 @dataclass(frozen=True, slots=True)
 class Gain:
-    """The default vote's accuracy less that of another method, paired by question."""
+    """A vote's accuracy less that of another method, paired by question."""
 
     over: str
     gain: float
     interval: tuple[float, float]
-
-
-@dataclass(frozen=True, slots=True)
-class Band:
-    """The votes whose agreement is at least `agreement`, and how they and the rest score."""
-
-    agreement: float
-    share: float
-    accuracy: float
-    accuracy_below: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,22 +64,50 @@ class Report:
     failed: int
     scores: tuple[Score, ...] = field(repr=False)
     gains: tuple[Gain, ...] = field(repr=False)
-    by_agreement: tuple[Band, ...] = field(repr=False)
+    #: The options that were evaluated, as Python, and how the rule that they set does.
+    settings: dict[str, str] = field(repr=False)
+    in_use: Score = field(repr=False)
+    gain: Gain = field(repr=False)  # Over one sample.
+    call_cost: float | None = field(repr=False)
+    by_confidence: tuple[Band, ...] = field(repr=False)
+    #: If several models share the vote, each alone, and the gain of the mix over each.
+    models: tuple[Score, ...] = field(repr=False)
+    gains_over_models: tuple[Gain, ...] = field(repr=False)
+    lengths: LengthTrial | None = field(repr=False)
+    precision: float = field(repr=False)  # What the printed threshold is for.
+    #: One for each question, under each stopping rule that a threshold must hold for.
+    verdicts: dict[str, tuple[Verdict, ...]] = field(repr=False)
     abstained: float
     abstentions: dict[str, int]
     usage: Usage
     notes: tuple[str, ...]
     outcomes: tuple[Outcome, ...] = field(repr=False)
 
+    def threshold(self, precision: float) -> float | None:
+        """The least `confidence` to accept, for accepted answers to be right this often.
+
+        It holds with 90% assurance, on questions like these and with the same settings. If it is
+        None, `guarantee(precision).advice` says what would help.
+        """
+        return self.guarantee(precision).threshold
+
+    def guarantee(self, precision: float) -> Guarantee:
+        """The `threshold`, the `share` of answers that it accepts, and any `advice`."""
+        return guarantee(self.verdicts, precision)
+
     def to_dict(self) -> dict[str, Any]:
-        values: dict[str, Any] = as_json(asdict(self))
+        whole = asdict(self) | {"guarantee": asdict(self.guarantee(self.precision))}
+        values: dict[str, Any] = as_json(whole)
         return values
 
     def to_json(self, *, indent: int | None = None) -> str:
         return json.dumps(self.to_dict(), indent=indent)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
-        """Accuracy against samples, saved to `path` if there is one. Needs the `plot` extra."""
+        """Accuracy against samples, and precision against the share accepted.
+
+        It is saved to `path` if there is one. It needs the `plot` extra.
+        """
         from scwrap._evaluation.plot import draw
 
         return draw(self, path)

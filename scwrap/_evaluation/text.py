@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from scwrap._backends.spending import dollars
+from scwrap._evaluation.conclusions import conclusions, points
 from scwrap._terminal import one_line
 
 if TYPE_CHECKING:
@@ -26,25 +28,23 @@ def render(report: Report) -> str:
         ),
         _table(
             (f"Gain of the {report.method} vote", "Points", "Interval"),
-            [
-                (
-                    f"over {gain.over}",
-                    f"{100 * gain.gain:+.1f}",
-                    "{:+.1f} to {:+.1f}".format(*(100 * end for end in gain.interval)),
-                )
-                for gain in report.gains
-            ],
+            [(f"over {gain.over}", *points(gain)) for gain in report.gains],
         ),
         _table(
-            ("Agreement", "Questions", "Accuracy", "Accuracy of the rest"),
+            ("Model", "Samples", "Accuracy", "Interval", "Output tokens", "Cost of 1,000"),
+            [_model_row(f"{one_line(each.method, 30)} alone", each) for each in report.models]
+            + [_model_row("the mix", report.in_use)] * bool(report.models),
+        ),
+        _table(
+            (f"Confidence, {_rule(report.in_use)}", "Accepted", "Precision", "Interval"),
             [
                 (
-                    f"at least {band.agreement:.0%}" if band.agreement else "any",
+                    f"at least {band.confidence}",
                     f"{band.share:.0%}",
-                    f"{band.accuracy:.1%}",
-                    "" if band.accuracy_below is None else f"{band.accuracy_below:.1%}",
+                    f"{band.precision:.1%}",
+                    _span(band.interval),
                 )
-                for band in report.by_agreement
+                for band in report.by_confidence
             ],
         ),
     ]
@@ -52,7 +52,8 @@ def render(report: Report) -> str:
         reasons = [f"{times:>7,}  {one_line(why, 78)}" for why, times in report.abstentions.items()]
         blocks.append("\n".join([f"{report.abstained:.1%} of samples abstained:", *reasons]))
     notes = [textwrap.fill(f"Note: {one_line(note, 1000)}", WIDTH) for note in report.notes]
-    return "\n\n".join(filter(None, [*blocks, "\n".join(notes)]))
+    ending = [x if x.startswith(" ") else textwrap.fill(x, WIDTH) for x in conclusions(report)]
+    return "\n\n".join(filter(None, [*blocks, "\n".join(notes), "\n".join(ending)]))
 
 
 _VOTES = ("majority", "weighted")  # A vote of one is the row for one sample.
@@ -61,12 +62,21 @@ _VOTES = ("majority", "weighted")  # A vote of one is the row for one sample.
 def _row(score: Score) -> tuple[str, ...]:
     is_adaptive = score.method == "adaptive"
     return (
-        f"Adaptive(max={score.n})" if is_adaptive else score.method,
+        _rule(score) if is_adaptive else score.method,
         f"{score.samples:.1f}" if is_adaptive else str(score.n),
         f"{score.accuracy:.1%}",
         _span(score.interval),
         "" if score.output_tokens is None else f"{score.output_tokens:,.0f}",
     )
+
+
+def _model_row(name: str, score: Score) -> tuple[str, ...]:
+    cost = "" if score.cost is None else dollars(1000 * score.cost)
+    return name, f"{score.samples:.1f}", *_row(score)[2:], cost
+
+
+def _rule(score: Score) -> str:
+    return f"Adaptive(max={score.n})" if score.method == "adaptive" else f"n={score.n}"
 
 
 def _span(interval: tuple[float, float]) -> str:

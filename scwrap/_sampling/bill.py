@@ -68,6 +68,8 @@ class Bill:
         self._last_answered: RequestRecord | None = None
         self.open: set[RequestRecord] = set()
         self.usage = Usage()
+        #: The bill of the whole vote, if this is that of one of its models.
+        self.total: Bill | None = None
         self._clock = asyncio.get_running_loop().time
 
     @property
@@ -97,6 +99,8 @@ class Bill:
         if record.outcome == "answered":
             self._last_answered = record
         self.usage += record.usage
+        if self.total:
+            self.total.usage += record.usage
         log.debug("Request %s after %.2f s: %s", record.outcome, record.seconds, record.tokens)
 
     def _estimate(self, record: RequestRecord, prompt_tokens: int) -> RequestRecord:

@@ -44,19 +44,22 @@ async def collect(launcher: Launcher, at_least: int, *, is_awaited: bool) -> Sto
             if isinstance(step, int):
                 samples = [read.sample for read in sides.samples]
                 wanted, reason = afford(rule, step, source, samples, pending)
-            elif arrived >= at_least:
+            elif arrived >= at_least and not launcher.awaited():
                 return _remembered(launcher, step)
             else:
                 wanted = 0
         wanted = max(0, wanted, at_least - arrived - pending)
-        if isinstance(source.lasting_error, CostCap):
+        if isinstance(launcher.lasting_error, CostCap):
             wanted, reason = 0, "max_cost"
         elif launcher.is_failing and (wanted or pending):
             wanted, reason = 0, "error"
-        if wanted and not is_prepared:
+        asks_awaited = isinstance(rule, Adaptive) and reason is None and bool(launcher.awaited())
+        if (wanted or asks_awaited) and not is_prepared:
             await source.prepare()
             is_prepared = True
-        launcher.add(wanted)
+        launcher.add(wanted, most)
+        if asks_awaited:
+            launcher.ask_awaited(most)
         if launcher.is_idle:
             return _remembered(launcher, reason or "complete")
         if not await launcher.wait_for_change(look_again or source.hung_after):
@@ -92,7 +95,7 @@ def _in_flight(
 ) -> tuple[InFlight, float | None]:
     source = launcher.source
     hedges = (is_awaited or rule.eager) and not source.has_few_slots
-    if not (hedges if rule.hedge is None else rule.hedge):
+    if not (hedges if rule.hedge is None else rule.hedge) or launcher.awaited():
         return InFlight.frugal(len(launcher.pending)), None
     spare = SPARE if source.samples_per_request() == 1 else SPARE_TOGETHER
     if rule.eager or launcher.first_error:  # A server that is failing needs no more requests.

@@ -108,15 +108,21 @@ async def hold_vote(
         counted, fee = await _judged(counted, judge, launcher, prompt, deadline)
         # A judge that reports no tokens must not make the vote's own cost unknown.
         usage += fee if fee.total_tokens else replace(fee, cost=0.0)
-    error = source.lasting_error or launcher.first_error
+    error = launcher.lasting_error or launcher.first_error
     notes = [*counted.notes, *source.notes(), *_cautions(counted.sides, reason, error)]
+    unheard = launcher.unheard() if counted.sides.voters else []
+    notes += [_unheard_note(source.name_of(each.place), each.first_error) for each in unheard]
+    # A model that was not heard might have disagreed.
+    confidence = counted.result.confidence * (1 - len(unheard) / len(launcher.queues))
     if usage.cancelled and usage.cost is not None:
         text = (
             f"The cost has an estimate for {usage.cancelled} of the requests, which were cancelled."
         )
         notes.append(Note(text, is_count=True))
     texts = tuple(note.text for note in notes)
-    result = replace(counted.result, stop_reason=reason, usage=usage, notes=texts)
+    result = replace(
+        counted.result, confidence=confidence, stop_reason=reason, usage=usage, notes=texts
+    )
     log.debug("Vote ended (%s) after %d samples: %s", reason, len(result.samples), usage)
     vote = Vote(result, counted.sides, notes, error)
     if reason == "timeout" and vote.is_empty:
@@ -159,6 +165,11 @@ async def _judged(
         return count(Sides(judged, launcher.inbox.options), is_judged=True), fee
     note = Note(f"The judge {problem}, so the plain vote stands.")
     return counted._replace(notes=[*counted.notes, note]), fee
+
+
+def _unheard_note(model: str, error: Exception | None) -> Note:
+    cause = f" ({describe(error)})" if error else ""
+    return Note(f"The vote went on without an answer from {model}{cause}, so confidence is lower.")
 
 
 def _cautions(sides: Sides, reason: StopReason, error: Exception | None) -> list[Note]:

@@ -61,6 +61,14 @@ class Source(ABC):
         #: Samples whose attempts have failed since one last arrived, retries included.
         self.failures_in_a_row = 0
 
+    @property
+    def members(self) -> Sequence["Source"]:
+        """The source of each model in the vote."""
+        return (self,)
+
+    def name_of(self, place: int) -> str:
+        return "The model"
+
     async def prepare(self) -> None:  # noqa: B027
         """Find out what must be known before the first request."""
 

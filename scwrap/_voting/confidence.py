@@ -8,7 +8,7 @@ UNSEEN = 6.5
 
 
 def confidence(
-    counts: tuple[int, ...], drawn: int, *, sharpness: float = SHARPNESS, unseen: float = UNSEEN
+    counts: tuple[float, ...], drawn: int, *, sharpness: float = SHARPNESS, unseen: float = UNSEEN
 ) -> float:
     """The chance that a far larger vote would pick the answer of `counts[0]`.
 

@@ -1,5 +1,6 @@
 """A vote as the stopping rule sees it, and as the caller does."""
 
+import math
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -24,7 +25,9 @@ _NOTES: dict[Method, str] = {
 def next_step(sides: Sides, rule: Adaptive, pending: InFlight, most_broken: int) -> Step:
     """How many samples to launch beside the `pending` ones, or the reason to stop."""
     decisions = sides.decisions
-    if sides.weights.scheme == "custom":  # One more sample could outweigh any lead.
+    scheme = sides.weights.scheme
+    # One more sample could outweigh any lead.
+    if scheme == "custom" or (scheme == "length" and rule.caution == math.inf):
         decisions = [decision._replace(lead=0) for decision in decisions]
     step = decide(rule, decisions, sides.drawn, pending, most_broken)
     is_open = sides.ranking and sides.ranking.groups[0].is_rest

@@ -38,8 +38,8 @@ class Ranking:
     def decision(self, ranked: Sequence[Group], *, is_wording: bool = False) -> Decision:
         first, *others = ranked
         counts = (first.size, *sorted((group.size for group in others), reverse=True))
-        lead = self.weight(first.members) - (self.weight(others[0].members) if others else 0)
-        return Decision(counts, lead, is_wording)
+        weights = tuple(self.weight(group.members) for group in ranked)
+        return Decision(counts, weights[0] - sum(weights[1:2]), is_wording, weights)
 
     def median(self, scale: Mapping[Fraction, Sequence[ReadSample]]) -> tuple[Fraction, Decision]:
         """The lowest number that has half the weight at or below it."""

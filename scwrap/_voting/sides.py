@@ -32,6 +32,8 @@ class Sides:
         self.kind = leading[0].reading.kind if leading else Kind.BROKEN
         self.ranking = self._rank(leading) if leading else None
         self.decisions += self.ranking.decisions if self.ranking else ()
+        if self.weights.scheme == "length":
+            self.decisions = list(map(_counting_weights, self.decisions))
 
     @property
     def winner(self) -> ReadSample:
@@ -51,7 +53,7 @@ class Sides:
     def margin(self) -> float:
         """Fewer further votes than this cannot change the outcome."""
         margins = [decision.margin for decision in self.decisions]
-        return 0.0 if self.weights.scheme == "custom" else min(margins, default=0.0)
+        return 0.0 if self.weights.scheme in ("custom", "length") else min(margins, default=0.0)
 
     def _leading(self) -> list[ReadSample]:
         """By count: to act or not, then to decline or not, then a record or text."""
@@ -91,6 +93,11 @@ class Sides:
         ranking = Ranking(declines, weights)
         ranking.decisions = []
         return ranking
+
+
+def _counting_weights(decision: Decision) -> Decision:
+    counts = tuple(round(weight, 9) for weight in decision.weights)
+    return decision._replace(counts=counts or decision.counts)
 
 
 def _without_odd_endings(samples: Sequence[ReadSample]) -> Sequence[ReadSample]:

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from scwrap._options import FIRST_WAVE, Adaptive
@@ -30,9 +29,10 @@ Step: TypeAlias = int | Literal["complete", "settled", "open_ended", "no_answers
 class Decision(NamedTuple):
     """One choice that the outcome rests on, such as the kind of reply or a field's value."""
 
-    counts: tuple[int, ...]  # The samples on each side, the leader's first.
+    counts: tuple[float, ...]  # The samples on each side, the leader's first.
     lead: float  # The leader's, in weight.
     is_wording: bool = False
+    weights: tuple[float, ...] = ()  # Those of each side, if it is decided by weight.
 
     @classmethod
     def by_count(cls, sizes: Iterable[int], *, is_wording: bool = False) -> "Decision":
@@ -40,7 +40,7 @@ class Decision(NamedTuple):
         return cls(counts, counts[0] - sum(counts[1:2]), is_wording)
 
     @property
-    def count_lead(self) -> int:
+    def count_lead(self) -> float:
         return self.counts[0] - max(self.counts[1:], default=0)
 
     @property
@@ -144,7 +144,6 @@ def _wanted(rule: Adaptive, decision: Decision, drawn: int, pending: InFlight) -
     return wanted + pending.spare
 
 
-@lru_cache(maxsize=4096)  # Most votes pass through the same few states.
 def _shortfall(rule: Adaptive, decision: Decision, drawn: int, pending: InFlight) -> int:
     """The fewest samples that could settle it, if they all agreed with the leader.
 
@@ -160,7 +159,7 @@ def _shortfall(rule: Adaptive, decision: Decision, drawn: int, pending: InFlight
     return bisect_left(range(left), True, lo=1, key=enough)
 
 
-def _leads(rule: Adaptive, first: int, second: float, drawn: float, pending: InFlight) -> bool:
+def _leads(rule: Adaptive, first: float, second: float, drawn: float, pending: InFlight) -> bool:
     discount = HEDGED_DISCOUNT if pending.spare else 1
     discount = EAGER_DISCOUNT if rule.eager and drawn > FEW else discount
     needed = rule.caution * discount * needed_lead(first + second, drawn, rule.max)
