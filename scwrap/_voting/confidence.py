@@ -2,7 +2,7 @@
 
 import math
 
-# Fitted by benchmarks/fit_stopping.py.
+# Chosen with benchmarks/fit_stopping.py, whose best constants do about as well.
 SHARPNESS = 3.5
 UNSEEN = 6.5
 

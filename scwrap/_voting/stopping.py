@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from scwrap._options import FIRST_WAVE, Adaptive
 
-# Fitted by benchmarks/fit_stopping.py.
+# Chosen with benchmarks/fit_stopping.py, whose best constants do about as well.
 FLOOR = 0.75
 SCALE = 3.18
 PRIOR = 3
