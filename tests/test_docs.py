@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,6 +24,7 @@ async def test_the_examples_run(page, serve, monkeypatch, tmp_path):
     url = serve(Provider([Say("63 - 27 = 36.\nFinal answer: 36", logprob=-0.2)]))
     monkeypatch.setattr("scwrap._local.serve", lambda _: SimpleNamespace(url=url, api_key=KEY))
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "notebooks", "notebooks")
     names = {"__name__": "example"}
     for example in examples(page):
         code = compile(example, page.name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)

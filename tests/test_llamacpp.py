@@ -157,6 +157,13 @@ async def test_a_short_prompt_that_overflows_a_small_context_is_an_ordinary_erro
         small.stop()
 
 
+async def test_a_stream_of_ours_leaves_no_dead_connection_for_the_next_call(gpt):
+    """llama-server hangs up after a stream, but only says so if it is asked to."""
+    create = scwrap.wrap(gpt, n=2).chat.completions.with_raw_response.create
+    raw = await create(model="m", messages=STORY, max_tokens=1)
+    assert raw.http_request.headers["connection"] == "close"
+
+
 async def test_a_missing_key_names_the_fix(llama):
     with pytest.raises(scwrap.BackendError, match="api_key="):
         await scwrap.complete("Hello?", f"llamacpp:{llama.url}")

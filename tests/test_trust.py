@@ -124,8 +124,9 @@ def test_the_settings_that_eval_prints_work_in_batch(serve, tmp_path, monkeypatc
         ("0", [True, True, False]),
     ):
         assert main(["batch", "in.csv", "-o", "out.jsonl", *flags, "--accept", accept]) == 0
-        rows = map(json.loads, Path("out.jsonl").read_text().splitlines())
+        rows = list(map(json.loads, Path("out.jsonl").read_text().splitlines()))
         assert [row["accepted"] for row in rows] == expected
+    assert rows[0]["confidence"] == float(command.split()[-1])  # The column compares as shown.
     assert main(["batch", "in.csv", "-o", "out.jsonl", *flags, "--accept", "95"]) == 1
     assert "from 0 to 1" in capsys.readouterr().err
 

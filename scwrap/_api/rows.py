@@ -14,6 +14,7 @@ from scwrap._messages import Prompt
 from scwrap._result import Result
 from scwrap._sampling.loop import Vote
 from scwrap._sampling.source import describe
+from scwrap._voting.confidence import rounded_down
 
 T = TypeVar("T")
 
@@ -140,7 +141,7 @@ class Answering(Generic[T]):
         else:
             self.summary.add("answered")
         record = result.answer if isinstance(result.answer, dict) else {}
-        figures = round(result.agreement, 4), round(result.confidence, 4)
+        figures = round(result.agreement, 4), rounded_down(result.confidence)
         return [
             result.answer,
             *figures,

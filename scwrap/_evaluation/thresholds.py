@@ -11,12 +11,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 from scwrap._evaluation.intervals import interval
+from scwrap._voting.confidence import rounded_down
 
 RISK = 0.1  # The chance that the labelled questions mislead.
 # The thresholds to test accept about these shares of the answers. A smaller share has too few
 # answers to pass, and its failure would end the search.
 SHARES = tuple(0.4 + 0.05 * step for step in range(13))
-DECIMALS = 3
 MOST_LABELS = 100_000
 
 
@@ -87,17 +87,10 @@ def bands(verdicts: Sequence[Verdict], steps: int) -> tuple[Band, ...]:
 
 def _thresholds(verdicts: Sequence[Verdict], shares: Sequence[float]) -> list[float]:
     """Strictest first."""
-    rounded = (_rounded_down(verdict.confidence) for verdict in verdicts)
+    rounded = (rounded_down(verdict.confidence) for verdict in verdicts)
     scores = sorted(filter(None, rounded), reverse=True)
     places = (min(math.ceil(share * len(scores)), len(scores)) - 1 for share in shares)
     return list(dict.fromkeys(scores[place] for place in places)) if scores else []
-
-
-def _rounded_down(confidence: float) -> float:
-    """So that what is tested can be typed. Large votes differ only after a row of nines."""
-    nines = int(-math.log10(max(1 - confidence, 1e-12)))
-    scale: int = 10 ** (nines + DECIMALS)
-    return math.floor(confidence * scale) / scale
 
 
 def _accepted(verdicts: Sequence[Verdict], threshold: float) -> list[bool]:

@@ -14,6 +14,7 @@ from scwrap._backends.formats.sse import encode_event
 from scwrap._result import Result, as_json
 from scwrap._serve.guard import Refusal
 from scwrap._serve.upstream import UpstreamError, UpstreamTransport
+from scwrap._voting.confidence import rounded_down
 from scwrap._wrap.winner import Winner
 
 KEEP_ALIVE_SECONDS = 5
@@ -47,7 +48,7 @@ def vote_headers(result: Result[Any]) -> dict[str, str]:
     return {
         "x-scwrap-answer": encoded,
         "x-scwrap-agreement": f"{result.agreement:.4g}",
-        "x-scwrap-confidence": f"{result.confidence:.4g}",
+        "x-scwrap-confidence": f"{rounded_down(result.confidence):.15g}",
         "x-scwrap-samples": str(len(result.samples)),
         "x-scwrap-stop-reason": result.stop_reason,
     }

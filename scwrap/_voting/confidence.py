@@ -22,3 +22,13 @@ def confidence(
     odds = [math.exp(sharpness * (math.sqrt(count) - top)) for count in counts]
     hidden = unseen * len(counts) * max(1, drawn / sum(counts))
     return odds[0] / (sum(odds) + hidden * math.exp(-sharpness * top))
+
+
+def rounded_down(confidence: float) -> float:
+    """Short enough to type, and on the same side of any threshold that was rounded this way.
+
+    Large votes differ only after a row of nines, so three digits are kept beyond those.
+    """
+    nines = int(-math.log10(max(1 - confidence, 1e-12)))
+    scale: int = 10 ** (nines + 3)
+    return math.floor(confidence * scale) / scale
