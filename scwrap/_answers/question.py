@@ -124,7 +124,8 @@ def _request(text: str) -> str:
 
 def _sign(pattern: str | re.Pattern[str], part: str) -> cached_property[bool]:
     """A property that says whether `pattern` is in that `part` of a question."""
-    return cached_property(lambda question: bool(re.search(pattern, getattr(question, part))))
+    search = re.compile(pattern).search
+    return cached_property(lambda question: bool(search(getattr(question, part))))
 
 
 class Question:

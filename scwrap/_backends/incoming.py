@@ -12,7 +12,7 @@ from scwrap._backends.formats.logprobs import summarise
 from scwrap._backends.formats.sse import DONE, decode_events
 
 # The bytes that are read in one step.
-PIECE = 20_000
+PIECE = 10_000
 
 NOT_A_COMPLETION = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 

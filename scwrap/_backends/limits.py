@@ -47,6 +47,10 @@ class _Places:
         self._turn = asyncio.Lock()
 
     async def take(self, places: int, held: list[asyncio.Semaphore]) -> None:
+        if places == 1 and not self._turn.locked():
+            await self._places.acquire()
+            held.append(self._places)
+            return
         async with self._turn:  # Two takers with half their places each would wait for ever.
             for _ in range(places):
                 await self._places.acquire()

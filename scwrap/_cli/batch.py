@@ -1,8 +1,11 @@
 """`scwrap batch`: each row of a file, with its answer."""
 
 import argparse
+import gc
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -54,6 +57,7 @@ async def run(arguments: argparse.Namespace) -> int:
         Snapshot(arguments.file, islice(every, arguments.limit), columns) as rows,
         job,
         resumable(),
+        _seldom_collecting(),
     ):
         samples = arguments.save or Path(f"{arguments.out}.samples.jsonl")
         output = Output(arguments.out, arguments.file, samples)
@@ -82,6 +86,17 @@ async def run(arguments: argparse.Namespace) -> int:
     if arguments.accept is not None:
         notice(f"{summary.accepted:,} accepted, with a confidence of at least {arguments.accept}.")
     return 1 if summary.rows["failed"] else 0
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """The votes under way hold many objects, which the garbage collector would walk for nothing."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _answer_form(arguments: argparse.Namespace) -> object:

@@ -22,6 +22,8 @@ JOBS, LAST_RUN = "jobs", "last run"
 _OPENING = f'{{"{MARK}":'.encode()
 _DEFAULTS = {own.name: own.default for own in fields(Sample)}
 
+_as_line = json.JSONEncoder(default=str).encode
+
 Record = dict[str, Any]
 
 
@@ -165,7 +167,7 @@ class Saved:
             self._has_jobs |= kept.key == JOBS
 
     def _append(self, record: Record) -> None:
-        line = json.dumps(record, default=str).encode() + b"\n"
+        line = _as_line(record).encode() + b"\n"
         self._write(line)
         if self.reads_back and "key" in record:
             self._add_to_index(record["key"], self._file.tell() - len(line), line)
