@@ -1,4 +1,9 @@
-"""Recorded samples, and trials drawn from them. docs/performance.md describes the files."""
+"""Recorded samples, and trials drawn from them.
+
+A pool is a file DATASET__MODEL.jsonl.gz. Each line is a question, with its `gold` answer and its
+`samples`. A sample has an `answer` (null for none) and either `tokens` or `text`. Answers become
+plain labels, so reading them is not scored.
+"""
 
 import gzip
 import json
