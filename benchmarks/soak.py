@@ -135,7 +135,10 @@ async def voting(url, votes, at_once, concurrency, rate_limit, timeout):
 
     async def vote(number):
         result = await ask(pair, number)
-        totals["right"] += result.answer == str(number + 7)
+        is_right, gave_up = result.answer == str(number + 7), result.stop_reason == "error"
+        totals["right"] += is_right
+        totals["gave up"] += gave_up
+        totals["wrong, and did not give up"] += not (is_right or gave_up)
         totals["input"] += result.usage.input_tokens
         totals["output"] += result.usage.output_tokens
         totals["requests"] += result.usage.requests
@@ -148,7 +151,7 @@ async def voting(url, votes, at_once, concurrency, rate_limit, timeout):
     logs = await server_log(url, "voting")
     served = sum((Counter(log["served"]) for log in logs), Counter())
     return {
-        "right": totals.pop("right"),
+        **{name: totals.pop(name) for name in ("right", "gave up", "wrong, and did not give up")},
         "billed": dict(totals),
         "served": {
             "input": served.pop("input"),

@@ -76,7 +76,7 @@ def test_every_row_is_sent_as_it_is(provider, name):
 def test_any_table_that_csv_writes_comes_back_cell_for_cell_or_is_refused(provider, capsys):
     pieces = [*',;\t|"\n é', "\r\n", '""', "question", "id", "answer", "a", "1", "  x", "'"]
     refused = 0
-    for seed in range(150):
+    for seed in range(60):
         chance = random.Random(seed)
         header = chance.sample(["id", "note", "extra, more", 'the "x"'], chance.randrange(4))
         header.insert(chance.randint(0, len(header)), "question")

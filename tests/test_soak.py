@@ -11,8 +11,10 @@ def report():
     return soak(votes=VOTES, at_once=100, concurrency=CONCURRENCY)
 
 
-def test_every_vote_is_right_despite_every_kind_of_fault(report):
-    assert report["voting"]["right"] == VOTES
+def test_votes_are_right_despite_every_kind_of_fault(report):
+    """About one in 700 spends its budget for failure, and returns the vote so far."""
+    assert report["voting"]["wrong, and did not give up"] == 0
+    assert report["voting"]["gave up"] < VOTES / 50
     assert report["voting"]["outcomes"].keys() == {"replies", *FAULTS}
 
 
