@@ -206,3 +206,13 @@ def test_an_abstention_never_wins(answer, abstentions, random):
     random.shuffle(samples)
     result = vote(samples)
     assert (result.text, result.agreement) == (answer.text, 1 / len(samples))
+
+
+@pytest.mark.parametrize(
+    ("rival", "is_bare"),
+    [("4 boxes", True), ("14 boxes", False), ("4 kg", False)],
+)
+def test_a_count_is_shown_bare_unless_its_noun_tells_answers_apart(rival, is_bare):
+    replies = [f"Final answer: {answer}" for answer in ("14 eggs", "14 eggs", rival)]
+    answer = vote(replies).answer
+    assert answer == ("14" if is_bare else "14 eggs")

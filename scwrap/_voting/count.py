@@ -1,10 +1,13 @@
 """A vote as the stopping rule sees it, and as the caller does."""
 
 import math
+import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from scwrap._answers.reading import Kind
+from scwrap._answers.values.units import measure
 from scwrap._options import Adaptive
 from scwrap._result import Entry, Method, Note, Result
 from scwrap._voting.confidence import confidence
@@ -71,7 +74,7 @@ def count(sides: Sides, *, is_judged: bool = False) -> Count:
 def _tally(sides: Sides, ranking: Ranking) -> tuple[list[Entry[Any]], dict[ReadSample, Any]]:
     """An entry for each group, the winner's first, and the answer that each sample counts for."""
     groups = sorted(_all_groups(sides, ranking), key=lambda g: ranking.winner not in g.members)
-    has_units = len({sample.reading.details.unit for sample in sides.voters} - {""}) > 1
+    has_units = _needs_units(sides.voters)
     entries: list[Entry[Any]] = []
     answer_of: dict[ReadSample, Any] = {}
     for group in groups:
@@ -81,6 +84,19 @@ def _tally(sides: Sides, ranking: Ranking) -> tuple[list[Entry[Any]], dict[ReadS
     # A reply that gives no answer and agrees with no other is listed only to show that it won.
     listed = [entry for entry in entries if entry.answer is not None or entry.count > 1]
     return listed if not listed or listed[0] is entries[0] else [entries[0], *listed], answer_of
+
+
+def _needs_units(voters: Sequence[ReadSample]) -> bool:
+    """Whether bare numbers would mislead. "14 eggs" and "4 boxes" differ without their nouns."""
+    given = {(each.reading.key, each.reading.details.unit) for each in voters}
+    given = {(key, unit) for key, unit in given if unit}
+    units = {unit for _, unit in given}
+    are_nouns = all(map(_is_noun, units))
+    return len({key for key, _ in given}) < len(given) if are_nouns else len(units) > 1
+
+
+def _is_noun(unit: str) -> bool:
+    return unit.isalpha() and measure(unit) is None
 
 
 def _all_groups(sides: Sides, ranking: Ranking) -> list[Group]:
@@ -117,6 +133,9 @@ def _answer(group: Group, winner: ReadSample, *, with_unit: bool) -> Any:
         return shown
     if unit in "$€£¥₹":
         return unit + shown
+    if _is_noun(unit):  # It is kept as a stem, such as "appl", which nobody wrote.
+        written = re.findall(rf"\b{unit}\w{{0,3}}\b", group.members[0].sample.text)
+        unit = written[-1] if written else unit
     return f"{unit} {shown}" if unit.endswith("=") else f"{shown} {unit}"
 
 
