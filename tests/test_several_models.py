@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import random
 from itertools import count, cycle
 
 import pandas
@@ -69,6 +70,20 @@ def test_no_vote_settles_before_a_slow_model_is_heard(rule):
     quick, slow = [Model(name, 1, seconds=0.1) for name in "abc"], Model("d", 1, seconds=60)
     result = run(scwrap.complete("?", [*quick, slow], n=rule))
     assert [(each.model, each.answer) for each in result.samples] == [(x, "1") for x in "abcd"]
+
+
+def test_a_quicker_model_gets_no_more_say():
+    async def outcomes(seconds):
+        found = []
+        for seed in range(60):
+            chance = random.Random(seed)
+            quick = Model("a", *chance.choices([1, 2], [8, 2], k=20), seconds=seconds)
+            slow = Model("b", *chance.choices([1, 2], [1, 9], k=20), seconds=1)
+            result = await scwrap.complete("?", [quick, slow])
+            found.append((result.answer, len(result.samples)))
+        return found
+
+    assert run(outcomes(0.55)) == run(outcomes(1.8))
 
 
 async def test_a_model_whose_first_reply_is_cut_off_is_asked_again():

@@ -94,7 +94,9 @@ def _in_flight(
     launcher: Launcher, sides: Sides, rule: Adaptive, *, is_awaited: bool
 ) -> tuple[InFlight, float | None]:
     source = launcher.source
-    hedges = (is_awaited or rule.eager) and not source.has_few_slots
+    # Of several models, the quicker one would have more of the samples that count.
+    is_one_model = len(launcher.queues) == 1
+    hedges = (is_awaited or rule.eager) and is_one_model and not source.has_few_slots
     if not (hedges if rule.hedge is None else rule.hedge) or launcher.awaited():
         return InFlight.frugal(len(launcher.pending)), None
     spare = SPARE if source.samples_per_request() == 1 else SPARE_TOGETHER
